@@ -1,0 +1,231 @@
+"""What goes into a room's step, and what comes out. An entry is all that a step knows of the outside."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+import msgpack
+
+from tickroom.errors import TickroomError
+
+
+@dataclass(frozen=True)
+class RoomSpec:
+    """What a room is created from."""
+
+    id: str
+    kind: str
+    seed: bytes  # secret: it decides `room.random`
+    name: str | None = None
+    level: str | None = None  # None takes the kind's first
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Join:
+    """Seats an account, or finds the seat that it has. Answers with the seat's id.
+
+    A refused join hands its lease straight back.
+    """
+
+    account: str
+    claims: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    guest: bool = True
+    spectator: bool = False
+    party: Sequence[str] = ()  # other accounts to hold seats for: all of them fit, or the join is refused
+    character: bytes | None = None
+    lease: int = 0  # 0 for spectators and for games without characters
+    since: int = 0  # the room's head sequence, read before the lease was: see sim/leases.py
+
+
+@dataclass(frozen=True)
+class Reserve:
+    """Holds a seat for each account, with data that the rules can trust."""
+
+    accounts: Mapping[str, Mapping[str, Any]]
+    seconds: float | None = None  # None takes the kind's `reserve_s`
+
+
+@dataclass(frozen=True)
+class Attach:
+    """A socket takes a seat. Answers with the socket's epoch.
+
+    A new socket passes epoch 0 and supersedes any other; one that outlived a failover passes its own.
+    """
+
+    seat: int
+    account: str
+    epoch: int = 0
+
+
+@dataclass(frozen=True)
+class Drop:
+    """A socket is gone. The seat is kept for the grace period. Ignored under an old epoch."""
+
+    seat: int
+    epoch: int
+
+
+@dataclass(frozen=True)
+class Leave:
+    """Frees a seat for good. `code` and `message` say why, to its client."""
+
+    seat: int
+    code: str = "left"
+    message: str = "You left the room."
+
+
+@dataclass(frozen=True)
+class Command:
+    """A player's command. One whose `seq` is not above the seat's last is ignored."""
+
+    seat: int
+    seq: int
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Recall:
+    """Unseats the holder of a lease and hands it back. A lease not yet seen is barred."""
+
+    account: str
+    lease: int
+
+
+@dataclass(frozen=True)
+class End:
+    """Ends the room, which first releases every character."""
+
+    reason: str = "ended"
+
+
+Arrival = Join | Reserve | Attach | Drop | Leave | Command | Recall | End
+
+# Stored in journals: a tag keeps its meaning, and a class gains fields only at its end, with defaults.
+_TAGS: dict[type, int] = {Join: 1, Reserve: 2, Attach: 3, Drop: 4, Leave: 5, Command: 6, Recall: 7, End: 8}
+_CLASSES = {tag: cls for cls, tag in _TAGS.items()}
+
+
+def arrival_to_plain(arrival: Arrival) -> list[Any]:
+    return [_TAGS[type(arrival)], *(getattr(arrival, each.name) for each in fields(arrival))]
+
+
+def arrival_from_plain(plain: Sequence[Any]) -> Arrival:
+    arrival: Arrival = _CLASSES[plain[0]](*plain[1:])
+    return arrival
+
+
+class SeatInput(NamedTuple):
+    """What one seat's controls say for one tick."""
+
+    seat: int
+    seq: int  # the seat's last sequence again, when the input is a stand-in for a late one
+    packed: Sequence[int]
+    seen: int = 0  # the moment that the client was drawing, in 1/256 ticks; 0 if unknown
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One step of a room. With `tick` false it applies arrivals between two ticks, so a join need not wait."""
+
+    now_ms: int
+    tick: bool = True
+    arrivals: Sequence[Arrival] = ()
+    inputs: Sequence[SeatInput] = ()  # a seat that is left out has its controls at rest
+    checkpoint: bool = False
+    outbox_empty: bool = False  # every effect of earlier entries has been delivered
+
+    def to_bytes(self) -> bytes:
+        arrivals = [arrival_to_plain(each) for each in self.arrivals]
+        plain = [self.now_ms, self.tick, arrivals, self.inputs, self.checkpoint, self.outbox_empty]
+        packed: bytes = msgpack.packb(plain)
+        return packed
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Entry:
+        try:
+            now_ms, tick, arrivals, inputs, *rest = msgpack.unpackb(data, strict_map_key=False)
+            arrivals = [arrival_from_plain(each) for each in arrivals]
+            return cls(now_ms, tick, arrivals, [SeatInput(*each) for each in inputs], *rest)
+        except (ValueError, TypeError, LookupError) as error:
+            raise TickroomError("journal_unreadable", f"A journal entry cannot be read: {error!r}.") from error
+
+
+@dataclass(frozen=True)
+class HandBack:
+    """Returns a character to its account. Deliver a room's hand-backs in order."""
+
+    account: str
+    lease: int
+    character: bytes | None  # None frees the lease and leaves the stored character as it is
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished round, for the studio's stream. `number` counts this room's results from 1."""
+
+    number: int
+    round: int
+    at_ms: int
+    data: Any  # fit for JSON
+
+
+Effect = HandBack | Result
+
+
+class Answer(NamedTuple):
+    """The room's word on one arrival."""
+
+    value: Any = None
+    error: TickroomError | None = None
+
+
+class Closed(NamedTuple):
+    """A seat that is gone, and why."""
+
+    seat: int
+    code: str
+    message: str
+
+
+class Fault(NamedTuple):
+    """A handler or a move that was undone."""
+
+    code: str
+    message: str
+    handler: str
+    file: str
+    line: int
+
+
+@dataclass
+class Outcome:
+    """What a step did. None of it may leave the process before its entry is committed."""
+
+    hash: bytes = b""  # of the whole state, 8 bytes
+    answers: list[Answer] = field(default_factory=list)  # one for each arrival, in order
+    effects: list[Effect] = field(default_factory=list)
+    closed: list[Closed] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    units: int = 0
+    save: bytes | None = None  # when the entry asked for a checkpoint
+
+
+class Summary(NamedTuple):
+    """What the directory, the matchmaker and the lifecycle need to know of a room."""
+
+    players: int  # seats of people, connected or not
+    connected: int  # seats with a socket, spectators included
+    expected: int  # seats and reservations that wait for their first socket
+    spectators: int
+    free: int  # seats that a newcomer could take; a bot gives up its own
+    locked: bool
+    listing: Mapping[str, Any]
+    ended: bool
+    due_ms: int | None  # when an awake room needs a step, ticks apart
+    alarm_ms: int | None  # when a sleeping room must be woken
