@@ -1,0 +1,1 @@
+"""The `tickroom` command and the embedded stack."""

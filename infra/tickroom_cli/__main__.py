@@ -1,0 +1,3 @@
+from tickroom_cli.main import main
+
+main(prog_name="tickroom")

@@ -1,0 +1,48 @@
+"""How commands speak: reports on standard output, progress and errors on standard error."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from tickroom.errors import TickroomError
+
+_JSON = "tickroom.json"
+
+
+def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
+    ctx.meta[_JSON] = value  # shared with the group, which prints the errors
+    return value
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_remember_json, help="Report as JSON.")
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_error(error: TickroomError) -> None:
+    if click.get_current_context().meta.get(_JSON):
+        print_json({"error": {"code": error.code, "message": str(error)}})
+    else:
+        click.echo(f"{click.style('Error:', fg='red', bold=True)} {printable(str(error))} [{error.code}]", err=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [["-" if cell is None else printable(str(cell)).replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+    for row in ([heading.upper() for heading in headings], *cells):
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def progress(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def printable(text: str) -> str:
+    """Keeps a player's or a game's text from steering the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)

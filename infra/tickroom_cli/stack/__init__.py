@@ -1,0 +1,1 @@
+"""The embedded stack: Redis, Ray, a warden and a gateway on one machine."""

@@ -1,0 +1,67 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.servers import RedisServer
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Without these, Chromium looks up Google's hosts at every start. WebGL runs in software, so no GPU is needed.
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference files beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the reference files in ../shared, beside the checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis"), cluster=True) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    """An empty, real Redis with cluster mode on, so that a script which spans two slots is refused."""
+    redis_server.client.flushall()
+    return redis_server.url
+
+
+def _require(program, found):
+    if found is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"needs {program}, which `make test` installs")
+    return found
+
+
+@pytest.fixture(scope="session")
+def strace():
+    return _require("strace", shutil.which("strace"))
+
+
+@pytest.fixture
+async def chromium():
+    """A headless Playwright browser: `page = await chromium.new_page()`."""
+    from playwright.async_api import async_playwright
+
+    async with async_playwright() as playwright:
+        names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+        found = next(filter(None, map(shutil.which, [*names, playwright.chromium.executable_path])), None)
+        browser = await playwright.chromium.launch(executable_path=_require("Chromium", found), args=CHROMIUM_FLAGS)
+        yield browser
+        await browser.close()
