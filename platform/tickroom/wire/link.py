@@ -1,0 +1,176 @@
+"""What the room has told one socket, and the frames that tell it more."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+from tickroom.wire import messages
+from tickroom.wire.binary import BadMessageError, sint, text, uint
+from tickroom.wire.buffers import InputBuffer
+from tickroom.wire.feed import Feed, Known
+from tickroom.wire.values import encoder
+from tickroom.wire.views import Viewer
+
+if TYPE_CHECKING:
+    from tickroom.sim.simulation import Simulation
+
+WINDOW_S = 2
+MIN_WINDOW_FRAMES = 32
+WINDOW_BYTES = 1 << 20
+CURSOR_EVERY_EVENTS = 32  # others' events move a client's cursor too, or its next link would report a false gap
+
+
+class EventCodec:
+    """Encodes each event once for all the seats that receive it."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._encoders = {name: encoder(kind) for name, kind in sim.schema["events"].items()}
+        self._encoders[messages.REPLY] = lambda data: text(json.dumps(data, separators=(",", ":")))
+        self._encoded: dict[int, bytes] = {}
+
+    def encode(self, event: Any) -> bytes | None:
+        """None for an event that an earlier build left in the backlog, and this one cannot describe."""
+        if event.seq not in self._encoded:
+            try:
+                data = self._encoders[event.name](event.data)
+            except (LookupError, TypeError, AttributeError):
+                return None
+            self._encoded[event.seq] = uint(event.seq) + uint(event.tick) + text(event.name) + data
+        return self._encoded[event.seq] + uint(event.cause)
+
+    def settle(self) -> None:
+        self._encoded.clear()
+
+
+class Window:
+    """Counts what a client has not acknowledged, since a socket's buffers would hide its backlog."""
+
+    def __init__(self, tick_hz: float) -> None:
+        self._most_frames = max(MIN_WINDOW_FRAMES, WINDOW_S * tick_hz)
+        self._sizes: deque[int] = deque()
+        self._bytes = 0
+        self.sent = 0
+
+    @property
+    def full(self) -> bool:
+        return len(self._sizes) >= self._most_frames or self._bytes >= WINDOW_BYTES
+
+    @property
+    def drained(self) -> bool:
+        return len(self._sizes) < messages.ACK_EVERY_FRAMES and self._bytes < messages.ACK_EVERY_BYTES
+
+    def add(self, size: int) -> None:
+        self.sent += 1
+        self._sizes.append(size)
+        self._bytes += size
+
+    def acknowledge(self, frames: int) -> None:
+        if frames > self.sent:
+            raise BadMessageError(f"it acknowledges {frames} frames, of {self.sent} that were sent")
+        while len(self._sizes) > self.sent - frames:
+            self._bytes -= self._sizes.popleft()
+
+
+class Link:
+    """One socket's stream: a welcome, a keyframe, and then changes for as long as the client keeps up."""
+
+    def __init__(self, seat: int, epoch: int, inputs: InputBuffer, tick_hz: float) -> None:
+        self.seat = seat
+        self.epoch = epoch
+        self.name: str | None = None  # None until it is welcomed
+        self.greeted = False
+        self.tick = 0
+        self._inputs = inputs
+        self._tick_hz = tick_hz
+        self.restart(None)
+
+    def restart(self, name: str | None) -> None:
+        self.name, self.greeted = name, False
+        self.window = Window(self._tick_hz)
+        self._known: Known | None = None  # None: the next frame is a keyframe
+        self._stalled = False
+        self._fresh_from = 0
+        self._seq = self._me = self._ack = 0
+        self._cursor = self._told_cursor = 0
+        self._synced = False
+
+    def greet(self, event_cursor: int) -> None:
+        self.greeted = True
+        self._cursor = self._told_cursor = event_cursor
+
+    def is_fresh(self, frames: int) -> bool:
+        """Whether an input was made by someone who could see the present, and not during a stall."""
+        return not self._stalled and frames >= self._fresh_from
+
+    @property
+    def plays(self) -> bool:
+        return self._me != 0
+
+    @property
+    def can_resume(self) -> bool:
+        return self._stalled and self.window.drained
+
+    def frame(self, sim: Simulation, feed: Feed, events: EventCodec) -> bytes | None:
+        """The next frame, or None if there is nothing to tell or the client is not reading."""
+        if not self._may_send():
+            return None
+        flags = messages.KEYFRAME if self._known is None else 0
+        self._known = self._known or Known()
+        viewer = Viewer.of(sim, self.seat)
+        records = feed.records(viewer, self._known)
+        event_flags, event_part = self._events(sim, events)
+        if not (records or event_part or sim.tick != self.tick or viewer.entity != self._me):
+            return None
+        header = self._header(sim, flags | event_flags, viewer.entity, sim.seats[self.seat].input_seq)
+        frame = header + event_part + records
+        self.window.add(0 if flags else len(frame))  # or one large keyframe would only ever lead to the next
+        return frame
+
+    def last_frame(self, sim: Simulation, feed: Feed, events: EventCodec) -> bytes | None:
+        """For a seat that is gone: its last events and the room's last fields, such as who won."""
+        if self._known is None:
+            return None
+        flags, event_part = self._events(sim, events)
+        body = event_part + feed.room_change()
+        return self._header(sim, flags, self._me, 0) + body if body else None
+
+    def _may_send(self) -> bool:
+        if self.can_resume:
+            self._stalled, self._fresh_from = False, self.window.sent + 1
+        elif self.window.full and not self._stalled:
+            self._stalled, self._known = True, None
+            self._inputs.release()
+        return not self._stalled
+
+    def _header(self, sim: Simulation, flags: int, me: int, ack: int) -> bytes:
+        parts = b""
+        if flags & messages.KEYFRAME or sim.tick != self.tick + 1 or sim.seq != self._seq + 1:
+            flags |= messages.HAS_CLOCK
+            parts += uint(sim.tick) + uint(sim.seq)
+        if me != self._me:
+            flags |= messages.HAS_ME
+            parts += uint(me)
+        slot = self._inputs.slot
+        if ack > self._ack or (ack and slot is not None):
+            flags |= messages.HAS_INPUT
+            behind = 0 if slot is None else max(0, slot - ack) + 1
+            parts += uint(ack - self._ack) + uint(behind) + sint(self._inputs.slack_ms)
+            self._ack = ack
+        self.tick, self._seq, self._me = sim.tick, sim.seq, me
+        return bytes((messages.FRAME | flags | (messages.SYNCED if self._synced else 0),)) + parts
+
+    def _events(self, sim: Simulation, codec: EventCodec) -> tuple[int, bytes]:
+        if not self.greeted or (self._synced and self._cursor == sim.last_event):
+            return 0, b""
+        events, gap = sim.events_after(self.seat, self._cursor)
+        encoded = [each for each in map(codec.encode, events) if each is not None]
+        gap = gap or len(encoded) < len(events) or self._cursor > sim.last_event
+        self._cursor = sim.last_event
+        if self._synced and not encoded and not gap and self._cursor - self._told_cursor < CURSOR_EVERY_EVENTS:
+            return 0, b""
+        self._synced, self._told_cursor = True, self._cursor
+        flags = messages.HAS_EVENTS | (messages.GAP if gap else 0)
+        command_seq = sim.seats[self.seat].command_seq if self.seat in sim.seats else 0
+        return flags, uint(self._cursor) + uint(command_seq) + uint(len(encoded)) + b"".join(encoded)

@@ -1,0 +1,149 @@
+"""The kinds of message, the protocol's limits, and the messages that a client sends."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom.wire.binary import BadMessageError, Reader, sint, text, uint
+
+VERSION = 1
+SUBPROTOCOL = f"tickroom.{VERSION}"
+
+MAX_CLIENT_MESSAGE = 16_384
+MAX_NESTING = 16
+MAX_PENDING_COMMANDS = 64
+ACK_EVERY_FRAMES = 8
+ACK_EVERY_BYTES = 65_536
+TURN_INPUT_MS = 50  # a turn-based room has no tick to pace its inputs
+REPLY = "$reply"
+
+# The first byte of a message from the room. A frame's is FRAME plus its flags.
+WELCOME, PONG, FRAME = 1, 2, 128
+KEYFRAME, HAS_CLOCK, HAS_ME, HAS_INPUT, HAS_EVENTS, GAP, SYNCED = 1, 2, 4, 8, 16, 32, 64
+
+# Who may see a field. Each layer of an entity is sent, changed and withdrawn by itself.
+LAYERS = ("all", "team", "owner")
+PUBLIC, TEAM, OWNER = range(3)
+
+# What a record does, unless it changes fields. HIDE and SHOW add the layer; SPAWN adds the index of the class.
+REMOVE, HIDE, SHOW, SPAWN = 0, 0, 2, 5
+
+_HELLO, _INPUT, _ACK, _COMMAND, _PING, _LEAVE = range(1, 7)
+_SEQ_BITS = 48  # leaves room to count on from any sequence that was accepted
+
+
+class Hello(NamedTuple):
+    """Answers a welcome. Until it comes, whatever else arrives was meant for an earlier link."""
+
+    link: str
+    event_cursor: int
+    input_seq: int
+    command_seq: int
+
+    def to_bytes(self) -> bytes:
+        return uint(_HELLO) + text(self.link) + b"".join(map(uint, self[1:]))
+
+
+class Input(NamedTuple):
+    frames: int
+    seq: int
+    seen: int
+    packed: Sequence[int]
+
+    def to_bytes(self) -> bytes:
+        return b"".join([*map(uint, (_INPUT, self.frames, self.seq, self.seen)), *map(sint, self.packed)])
+
+
+class Ack(NamedTuple):
+    frames: int
+
+    def to_bytes(self) -> bytes:
+        return uint(_ACK) + uint(self.frames)
+
+
+class Call(NamedTuple):
+    """A command."""
+
+    seq: int
+    name: str
+    arguments: dict[str, Any]
+
+    def to_bytes(self) -> bytes:
+        arguments = json.dumps(self.arguments, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
+        return uint(_COMMAND) + uint(self.seq) + text(self.name) + text(arguments)
+
+
+class Ping(NamedTuple):
+    number: int
+
+    def to_bytes(self) -> bytes:
+        return uint(_PING) + uint(self.number)
+
+
+class Goodbye(NamedTuple):
+    def to_bytes(self) -> bytes:
+        return uint(_LEAVE)
+
+
+ClientMessage = Hello | Input | Ack | Call | Ping | Goodbye
+
+
+def parse_client_message(payload: bytes, input_lanes: int) -> ClientMessage:
+    """Reads untrusted bytes. An input's length is not checked, since it may be meant for an earlier build."""
+    if len(payload) > MAX_CLIENT_MESSAGE:
+        raise TickroomError("message_too_large", f"A message may be at most {MAX_CLIENT_MESSAGE} bytes.")
+    reader = Reader(payload)
+    kind = reader.byte()
+    if kind == _INPUT:
+        frames, seq, seen = reader.uint(), reader.uint(_SEQ_BITS), reader.uint()
+        packed: list[int] = []
+        while reader.left and len(packed) <= input_lanes:
+            packed.append(reader.sint())
+        return Input(frames, seq, seen, packed)
+    message = _parse_other(kind, reader)
+    reader.finish()
+    return message
+
+
+def _parse_other(kind: int, reader: Reader) -> ClientMessage:
+    if kind == _ACK:
+        return Ack(reader.uint())
+    if kind == _PING:
+        return Ping(reader.uint())
+    if kind == _COMMAND:
+        return Call(reader.uint(_SEQ_BITS), reader.text(), _parse_arguments(reader.text()))
+    if kind == _HELLO:
+        return Hello(reader.text(), reader.uint(), reader.uint(_SEQ_BITS), reader.uint(_SEQ_BITS))
+    if kind == _LEAVE:
+        return Goodbye()
+    raise BadMessageError(f"there is no message of kind {kind}")
+
+
+def _parse_arguments(source: str) -> dict[str, Any]:
+    try:
+        arguments = json.loads(source)
+    except (ValueError, RecursionError):
+        raise BadMessageError("a command's arguments are not JSON") from None
+    if not isinstance(arguments, dict):
+        raise BadMessageError("a command's arguments are not an object")
+    _check_storable(arguments, MAX_NESTING)
+    return arguments
+
+
+def _check_storable(value: Any, depth: int) -> None:
+    """JSON can say things that a journal cannot hold."""
+    if isinstance(value, list | dict):
+        if depth == 0:
+            raise BadMessageError(f"a command's arguments nest more than {MAX_NESTING} deep")
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_storable(each, depth - 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise BadMessageError("a command's argument is not a finite number")
+    elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise BadMessageError("a command's argument does not fit 64 bits")
+    elif isinstance(value, str) and value.encode(errors="replace").decode() != value:
+        raise BadMessageError("a command's argument is not valid Unicode")

@@ -1,0 +1,251 @@
+"""A client's end of the protocol, for any socket or none. The caller supplies time, in milliseconds on any clock."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom.vec import Vec3
+from tickroom.wire import messages
+from tickroom.wire.binary import BadMessageError, Reader
+from tickroom.wire.inputs import InputCodec, Packed
+from tickroom.wire.pacing import Pacer
+from tickroom.wire.replica import Event, Frame, Replica, Snapshot, parse_json_object
+from tickroom.wire.values import Fields, from_reply
+
+PING_EVERY_MS = 2000
+
+
+class Reply(NamedTuple):
+    """The end of one command: its value, or why there is none."""
+
+    seq: int
+    value: Any = None
+    error: TickroomError | None = None
+
+
+class Gap(NamedTuple):
+    """Events were lost here, because the room no longer remembers them."""
+
+    tick: int
+
+
+class Reset(NamedTuple):
+    """The room went back to `tick`, because its store lost writes or a new build started it afresh."""
+
+    tick: int
+
+
+Happening = Snapshot | Event | Reply | Gap | Reset
+
+
+class _Pending(NamedTuple):
+    payload: bytes
+    reply_type: Any
+
+
+class Session:
+    """One seat's view of a room, across any number of sockets.
+
+    Give `receive` each binary message, and send whatever `take_output` returns, after each message and at `due_ms`.
+    """
+
+    def __init__(self) -> None:
+        self.game: Mapping[str, Any] = {}
+        self.snapshot: Snapshot | None = None
+        self.input_seq = 0  # the last input sent
+        self.acknowledged = 0  # the last input that the room has applied
+        self.ping_ms: float | None = None
+        self._welcome: Mapping[str, Any] = {}
+        self._replica: Replica | None = None
+        self._codec = InputCodec(())
+        self._shown_seq = self._event_cursor = self._command_seq = 0
+        self._commands: dict[int, _Pending] = {}
+        self._controls: Packed | None = None  # None until the first `send`
+        self._presses: set[str] = set()
+        self._pacer: Pacer | None = None
+        self._turn_due_ms = 0.0
+        self._unsent = False
+        self._frames = self._frames_told = self._bytes_untold = 0
+        self._ping_number = 0
+        self._pinged_ms: float | None = None
+        self._leaving = False
+        self._output: list[bytes] = []
+
+    def disconnected(self) -> None:
+        """Holds everything back until the next socket's welcome."""
+        self._replica = None
+        self._output.clear()
+
+    def send(self, values: Mapping[str, Any]) -> None:
+        """Sets the named controls, and keeps the rest. A press lasts for one input."""
+        presses = {each["name"] for each in self.game["schema"]["input"] if each["type"] == "press"}
+        self._controls = self._codec.without_presses(self._codec.pack(values, self._controls))
+        self._presses |= {name for name in presses if values.get(name)}
+        self._unsent = True
+
+    def command(self, name: str, arguments: Mapping[str, Any]) -> int:
+        """Queues a command and returns its number. Exactly one `Reply` will carry that number."""
+        if len(self._commands) >= messages.MAX_PENDING_COMMANDS:
+            raise TickroomError("too_many_commands", f"{len(self._commands)} commands already await a reply.")
+        try:
+            payload = messages.Call(self._command_seq + 1, name, _as_json(arguments)).to_bytes()
+            messages.parse_client_message(payload, 0)  # the room would close the socket over it
+        except (TypeError, ValueError, RecursionError, BadMessageError) as error:
+            raise TickroomError("invalid_arguments", f"The arguments of {name!r} cannot be sent: {error}") from error
+        self._command_seq += 1
+        declared = self.game["schema"]["commands"].get(name)
+        self._commands[self._command_seq] = _Pending(payload, declared and declared["reply"])
+        self._output.append(payload)
+        return self._command_seq
+
+    def leave(self) -> None:
+        """Gives up the seat. The room answers by closing the socket with the code `left`."""
+        self._leaving = True
+        self._output.append(messages.Goodbye().to_bytes())
+
+    @property
+    def due_ms(self) -> float | None:
+        """When `take_output` next has something to say by itself."""
+        if self._replica is None:
+            return None
+        if self._output or self._pinged_ms is None:
+            return 0
+        ping_ms = self._pinged_ms + PING_EVERY_MS
+        if self._pacer:
+            return min(ping_ms, self._pacer.due_ms)
+        return min(ping_ms, self._turn_due_ms) if self._unsent else ping_ms
+
+    def take_output(self, now_ms: float) -> list[bytes]:
+        if self._replica is None:
+            return []
+        self._send_inputs(now_ms)
+        untold = self._frames - self._frames_told
+        if untold >= messages.ACK_EVERY_FRAMES or self._bytes_untold >= messages.ACK_EVERY_BYTES:
+            self._output.append(messages.Ack(self._tell_frames()).to_bytes())
+        if self._pinged_ms is None or now_ms >= self._pinged_ms + PING_EVERY_MS:
+            self._ping_number, self._pinged_ms = self._ping_number + 1, now_ms
+            self._output.append(messages.Ping(self._ping_number).to_bytes())
+        output, self._output = self._output, []
+        return output
+
+    def _tell_frames(self) -> int:
+        self._frames_told, self._bytes_untold = self._frames, 0
+        return self._frames
+
+    def _send_inputs(self, now_ms: float) -> None:
+        if self._controls is None:
+            return
+        if self.game["tick_hz"]:
+            self._pacer = self._pacer or Pacer(self.game["tick_hz"], self.input_seq, now_ms)
+            while (seq := self._pacer.take(now_ms)) is not None:
+                self._send_input(seq)
+        elif self._unsent and now_ms >= self._turn_due_ms:
+            self._turn_due_ms = now_ms + messages.TURN_INPUT_MS
+            self._send_input(self.input_seq + 1)
+
+    def _send_input(self, seq: int) -> None:
+        packed = self._codec.pack(dict.fromkeys(self._presses, True), self._controls)
+        seen = self.snapshot.tick * 256 if self.snapshot else 0
+        self._output.append(messages.Input(self._tell_frames(), seq, seen, packed).to_bytes())
+        self.input_seq, self._unsent = seq, False
+        self._presses.clear()
+
+    def receive(self, payload: bytes, now_ms: float) -> list[Happening]:
+        """What a message from the room means, in order. Raises `bad_message` if it cannot be read."""
+        kind = Reader(payload).byte()
+        if kind >= messages.FRAME and self._replica is not None:
+            return self._on_frame(self._replica, payload)
+        if kind == messages.WELCOME:
+            try:
+                return self._on_welcome(parse_json_object(payload[1:]))
+            except (LookupError, TypeError, ValueError) as error:
+                raise BadMessageError(f"the welcome is malformed ({error!r})") from error
+        if kind != messages.PONG:
+            raise BadMessageError(f"a message of kind {kind} was not expected")
+        if Reader(payload[1:]).uint() == self._ping_number and self._pinged_ms is not None:
+            self.ping_ms = now_ms - self._pinged_ms
+        return []
+
+    def _on_welcome(self, welcome: Mapping[str, Any]) -> list[Happening]:
+        if welcome["version"] != messages.VERSION:
+            raise TickroomError("unsupported_version", f"The room speaks version {welcome['version']} of the protocol.")
+        happenings = self._reconcile(welcome)
+        schema = welcome["game"]["schema"]
+        if self.game and self.game["schema"]["input"] != schema["input"]:
+            self._controls = None
+            self._presses.clear()
+        self._welcome, self.game = welcome, welcome["game"]
+        self._codec = InputCodec(schema["input"])
+        self._replica = Replica(schema, welcome["generation"])
+        self._pacer, self._pinged_ms = None, None
+        self._frames = self._frames_told = self._bytes_untold = 0
+        self.input_seq = max(self.input_seq, welcome["input_seq"])
+        self._command_seq = max(self._command_seq, welcome["command_seq"])
+        self._output = [messages.Hello(welcome["link"], self._event_cursor, self.input_seq, self._command_seq).to_bytes()]
+        self._output += [each.payload for seq, each in self._commands.items() if seq > welcome["command_seq"]]
+        if self._leaving:
+            self.leave()
+        return happenings
+
+    def _reconcile(self, welcome: Mapping[str, Any]) -> list[Happening]:
+        """Squares what this client has been shown, and has asked for, with where the new link starts."""
+        start = welcome["activation"]
+        if not self._welcome:
+            self._event_cursor = welcome["event"]
+        elif self.snapshot and start["id"] != self._welcome["activation"]["id"]:
+            if start["seq"] < self._shown_seq or start["tick"] < self.snapshot.tick:
+                self._event_cursor = min(self._event_cursor, start["event"])
+                error = TickroomError("room_reset", "The room went back in time before it answered.")
+                return [Reset(start["tick"]), *self._fail_commands(error, list(self._commands))]
+        if welcome["discard"]:
+            error = TickroomError(welcome["discard"]["code"], welcome["discard"]["message"])
+            return self._fail_commands(error, [seq for seq in self._commands if seq > welcome["command_seq"]])
+        return []
+
+    def _fail_commands(self, error: TickroomError, numbers: list[int]) -> list[Happening]:
+        for seq in numbers:
+            del self._commands[seq]
+        return [Reply(seq, error=error) for seq in numbers]
+
+    def _on_frame(self, replica: Replica, payload: bytes) -> list[Happening]:
+        frame = replica.apply(payload)
+        self._frames += 1
+        self._bytes_untold += len(payload)
+        self.snapshot, self._shown_seq, self.acknowledged = replica.snapshot(), replica.seq, replica.ack
+        if frame.flags & messages.KEYFRAME:
+            self._unsent = self._controls is not None  # the room let go of the controls meanwhile
+        if self._pacer and frame.slot is not None:
+            self._pacer.observe(replica.tick, frame.slot, replica.ack, frame.slack_ms)
+        return [self.snapshot, *self._on_events(frame, replica.tick)]
+
+    def _on_events(self, frame: Frame, tick: int) -> list[Happening]:
+        if frame.event_cursor is None:
+            return []
+        self._event_cursor = frame.event_cursor
+        happenings: list[Happening] = [Gap(tick)] if frame.flags & messages.GAP else []
+        for event in frame.events:
+            happenings += self._on_reply(event.data) if event.name == messages.REPLY else [event]
+        lost = [seq for seq in self._commands if seq <= frame.command_seq]
+        error = TickroomError("reply_lost", "The room no longer remembers its answer to the command.")
+        return happenings + self._fail_commands(error, lost)
+
+    def _on_reply(self, data: Mapping[str, Any]) -> list[Happening]:
+        try:
+            pending = self._commands.pop(data["seq"], None)
+            if pending is None:
+                return []
+            if data.get("error"):
+                return [Reply(data["seq"], error=TickroomError(data["error"]["code"], data["error"]["message"]))]
+            return [Reply(data["seq"], from_reply(pending.reply_type, data.get("value")))]
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise BadMessageError(f"a reply is malformed ({error!r})") from error
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Vec3):
+        return value._asdict()
+    if isinstance(value, Mapping | Fields):
+        return {key: _as_json(each) for key, each in (vars(value) if isinstance(value, Fields) else value).items()}
+    return [_as_json(each) for each in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,186 @@
+"""Declared values on the wire. The schema gives each value's type, so the bytes carry no tags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from tickroom.vec import Vec3
+from tickroom.wire.binary import BadMessageError, Reader, float64, sint, text, uint, unzigzag, zigzag
+
+Type = Mapping[str, Any]
+Encoder = Callable[[Any], bytes]
+ChangeEncoder = Callable[[Any, Any], bytes]
+
+ORIGIN = Vec3()
+MAX_GRID_STEPS = 2**50  # beyond it a browser's numbers would round
+MAX_EMPTY_ITEMS = 65_536  # records without fields take no bytes, so a message's length does not bound them
+
+# Most changes are small, and looking one up is several times quicker than encoding it.
+_SMALL_STEPS: dict[float, bytes] = {steps: uint(zigzag(steps) + 1) for steps in range(-2048, 2049)}
+
+
+class Fields:
+    """Read-only values, by attribute or by key. `vars()` gives them as a dict."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        object.__setattr__(self, "__dict__", values)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"There is no field {name!r} that you may see.")
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("What the server sent is read-only.")
+
+    def __getitem__(self, name: str) -> Any:
+        return self.__dict__[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.__dict__
+
+    def __eq__(self, other: object) -> bool:
+        return self.__dict__ == (other.__dict__ if isinstance(other, Fields) else other)
+
+    def __reduce__(self) -> tuple[type[Fields], tuple[dict[str, Any]]]:
+        return Fields, (self.__dict__,)
+
+    def __repr__(self) -> str:
+        return f"Fields({', '.join(f'{name}={value!r}' for name, value in self.__dict__.items())})"
+
+
+def _float_change(grid: float | None) -> ChangeEncoder:
+    if not grid:
+        return lambda _, new: float64(new)
+    scale = 1 / grid
+
+    def encode(old: float, new: float) -> bytes:
+        steps = (new - old) * scale
+        small = _SMALL_STEPS.get(steps)
+        if small is not None:
+            return small
+        if abs(steps) < MAX_GRID_STEPS and steps.is_integer():
+            return uint(zigzag(int(steps)) + 1)
+        return b"\0" + float64(new)
+
+    return encode
+
+
+def change_encoder(kind: Type, grid: float | None) -> ChangeEncoder:
+    """Encodes a field's new value for a client that holds the old. Only floats and vectors on a grid use the old."""
+    one = _float_change(grid)
+    if kind["t"] == "float":
+        return one
+    if kind["t"] == "vec3":
+        return lambda old, new: one(old[0], new[0]) + one(old[1], new[1]) + one(old[2], new[2])
+    whole = encoder(kind, grid)
+    return lambda _, new: whole(new)
+
+
+_SIMPLE: dict[str, Encoder] = {
+    "int": sint,
+    "bool": lambda value: b"\1" if value else b"\0",
+    "str": text,
+    "ref": lambda value: uint(value or 0),
+}
+
+
+def encoder(kind: Type, grid: float | None = None) -> Encoder:
+    """Encodes a plain value whole."""
+    tag = kind["t"]
+    if tag in _SIMPLE:
+        return _SIMPLE[tag]
+    if tag in ("float", "vec3"):
+        change, zero = change_encoder(kind, grid), 0.0 if tag == "float" else ORIGIN
+        return lambda value: change(zero, value)
+    if tag == "enum":
+        return {name: uint(index) for index, name in enumerate(kind["values"])}.__getitem__
+    if tag == "record":
+        fields = [(each["name"], encoder(each["type"], grid)) for each in kind["fields"]]
+        return lambda value: b"".join([encode(value[name]) for name, encode in fields])
+    item = encoder(kind["of"], grid)
+    if tag == "optional":
+        return lambda value: b"\0" if value is None else b"\1" + item(value)
+    if tag == "list":
+        return lambda value: uint(len(value)) + b"".join(map(item, value))
+    key = encoder(kind["key"])
+    return lambda value: uint(len(value)) + b"".join([key(name) + item(each) for name, each in value.items()])
+
+
+def _read_float(reader: Reader, grid: float | None, old: float) -> float:
+    code = reader.uint() if grid else 0
+    return old + unzigzag(code - 1) * grid if code and grid else reader.float64()
+
+
+def _read_count(reader: Reader) -> int:
+    count = reader.uint()
+    if count > max(reader.left, MAX_EMPTY_ITEMS):
+        raise BadMessageError("a list is longer than its message")
+    return count
+
+
+def read_value(reader: Reader, kind: Type, grid: float | None = None, old: Any = None) -> Any:
+    """Reads a value as a client shows it. With `old`, it reads what `change_encoder` wrote."""
+    match kind["t"]:
+        case "vec3":
+            x, y, z = old or ORIGIN
+            return Vec3(_read_float(reader, grid, x), _read_float(reader, grid, y), _read_float(reader, grid, z))
+        case "float":
+            return _read_float(reader, grid, old or 0.0)
+        case "int":
+            return reader.sint()
+        case "bool":
+            return reader.byte() != 0
+        case "str":
+            return reader.text()
+        case "ref":
+            return reader.uint() or None
+        case "enum":
+            index = reader.uint()
+            if index >= len(kind["values"]):
+                raise BadMessageError(f"{kind['name']} has no member {index}")
+            return kind["values"][index]
+        case "optional":
+            return read_value(reader, kind["of"], grid) if reader.byte() else None
+        case "list":
+            return [read_value(reader, kind["of"], grid) for _ in range(_read_count(reader))]
+        case "dict":
+            count = _read_count(reader)
+            return {read_value(reader, kind["key"]): read_value(reader, kind["of"], grid) for _ in range(count)}
+    return Fields({each["name"]: read_value(reader, each["type"], grid) for each in kind["fields"]})
+
+
+def to_json(kind: Type, value: Any) -> Any:
+    """A plain value as JSON has it: a vector is {x, y, z}, and keys are strings."""
+    tag = kind["t"]
+    if value is None:
+        return None
+    if tag == "vec3":
+        return dict(zip("xyz", value, strict=True))
+    if tag == "optional":
+        return to_json(kind["of"], value)
+    if tag == "list":
+        return [to_json(kind["of"], each) for each in value]
+    if tag == "dict":
+        return {str(key): to_json(kind["of"], each) for key, each in value.items()}
+    if tag == "record":
+        return {each["name"]: to_json(each["type"], value[each["name"]]) for each in kind["fields"]}
+    return value
+
+
+def from_reply(kind: Type | None, value: Any) -> Any:
+    """A command's reply, which travels as JSON, in the form that `read_value` gives."""
+    if kind is None or value is None:
+        return value
+    tag = kind["t"]
+    if tag == "vec3":
+        return Vec3(*value)
+    if tag == "optional":
+        return from_reply(kind["of"], value)
+    if tag == "list":
+        return [from_reply(kind["of"], each) for each in value]
+    if tag == "dict":
+        as_key = int if kind["key"]["t"] == "int" else str
+        return {as_key(key): from_reply(kind["of"], each) for key, each in value.items()}
+    if tag == "record":
+        return Fields({each["name"]: from_reply(each["type"], value[each["name"]]) for each in kind["fields"]})
+    return value

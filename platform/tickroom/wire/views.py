@@ -1,0 +1,95 @@
+"""What may be seen of a room, and by whom. Nothing marked `visible="server"` passes this module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tickroom.wire.values import to_json
+
+if TYPE_CHECKING:
+    from tickroom.sim.simulation import Simulation
+
+ROOM_ID = 0
+
+
+class Viewer(NamedTuple):
+    """Whose eyes a view is for. The default is the anonymous public."""
+
+    seat: int | None = None
+    entity: int = 0
+    team: str = ""
+
+    @classmethod
+    def of(cls, sim: Simulation, seat: int | None) -> Viewer:
+        entity = 0 if seat is None else sim.seats[seat].entity
+        return cls(seat, entity, sim.team_of(entity) if entity else "")
+
+    def interest(self, sim: Simulation) -> set[int] | None:
+        """The ids in sight, the room's included, or None for all."""
+        ids = sim.interest(self.seat)
+        return None if ids is None else {ROOM_ID, self.entity, *ids}
+
+    def layers(self, sim: Simulation, entity: int) -> tuple[str, ...]:
+        if self.entity and sim.owner_of(entity) == self.seat:
+            return ("all", "team", "owner")
+        return ("all", "team") if self.team and sim.team_of(entity) == self.team else ("all",)
+
+
+def snapshot(sim: Simulation, generation: int, account: str | None) -> dict[str, Any]:
+    """The room as `account` may see it, fit for JSON. Call it only while every step is committed."""
+    viewer = Viewer.of(sim, next((seat.id for seat in sim.seats.values() if seat.account == account and account), None))
+    in_sight = viewer.interest(sim)
+    classes = {each["name"]: each["fields"] for each in sim.schema["entities"]}
+    entities = []
+    for entity in sim.ids():
+        if in_sight is None or entity in in_sight:
+            kind = sim.kind_of(entity)
+            fields = _visible_json(classes[kind], sim.row(entity), viewer.layers(sim, entity))
+            entities.append({"id": entity, "kind": kind, **fields})
+    room = _visible_json(sim.schema["room"]["fields"], sim.row(ROOM_ID), ("all",))
+    return {"tick": sim.tick, "generation": generation, "room": room, "entities": entities}
+
+
+def _visible_json(fields: Sequence[Mapping[str, Any]], row: Sequence[Any], layers: Sequence[str]) -> dict[str, Any]:
+    return {
+        field["name"]: to_json(field["type"], value)
+        for field, value in zip(fields, row, strict=True)
+        if field["visible"] in layers
+    }
+
+
+def client_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The schema without even the names of server-only fields."""
+    return {
+        "room": _without_secrets(schema["room"]),
+        "entities": [_without_secrets(each) for each in schema["entities"]],
+        **{part: schema[part] for part in ("input", "events", "commands")},
+    }
+
+
+def _without_secrets(declared: Mapping[str, Any]) -> dict[str, Any]:
+    keys = ("name", "type", "visible", "predicted", "grid")
+    fields = [{key: field[key] for key in keys} for field in declared["fields"] if field["visible"] != "server"]
+    return {**declared, "fields": fields}
+
+
+def game_info(sim: Simulation) -> dict[str, Any]:
+    """All that a client needs to know of the game that a room is running."""
+    manifest, config = sim.build.manifest, sim.config
+    level = config["levels"].get(sim.level_name)
+    return {
+        "id": manifest["game"],
+        "title": manifest["title"],
+        "build": sim.build.id,
+        "kind": sim.spec.kind,
+        "tick_hz": config["tick_hz"],
+        "rewind_ms": config["rewind_ms"],
+        "schema": client_schema(sim.schema),
+        "level": level and {"name": sim.level_name, **{key: level[key] for key in ("model", "image", "shapes")}},
+        "kernel": config["kernel"],
+        "tunables": dict(sim.tunables),
+        "controls": config["controls"],
+        "view": manifest["view"],
+        "files": [path for path, file in manifest["files"].items() if file["public"]],
+    }
