@@ -1,0 +1,72 @@
+// Builds the browser's files into the gateway's package, or into the folder given as the first argument.
+import { execFileSync } from "node:child_process";
+import { cp, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+
+const here = import.meta.dirname;
+const out = resolve(process.argv[2] ?? join(here, "../../gateway/tickroom_gateway/web"));
+const modules = join(here, "node_modules");
+const BUNDLED = ["three", "three-mesh-bvh"];
+
+/** Each entry is one whole file. The pages reach client.js and viewer.js by address, so neither is bundled twice. */
+const siblings = {
+  name: "siblings",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\.\/(client|viewer)\/index$/ }, ({ path }) => ({
+      path: `./${path.split("/")[1]}.js`,
+      external: true,
+    }));
+  },
+};
+
+async function bundle() {
+  await build({
+    absWorkingDir: here,
+    entryPoints: {
+      client: "src/client/index.ts",
+      viewer: "src/viewer/index.ts",
+      home: "src/pages/home.ts",
+      play: "src/pages/play.ts",
+      style: "src/pages/style.css",
+    },
+    outdir: out,
+    bundle: true,
+    minify: true,
+    format: "esm",
+    target: ["es2022", "safari16"],
+    plugins: [siblings],
+    logLevel: "warning",
+  });
+}
+
+/** The viewer fetches a decoder only for a model that needs it. */
+async function copyFiles() {
+  for (const name of ["index.html", "play.html", "icon.svg"]) await cp(join(here, "src/pages", name), join(out, name));
+  for (const name of ["draco_wasm_wrapper.js", "draco_decoder.wasm"]) {
+    await cp(join(modules, "three/examples/jsm/libs/draco/gltf", name), join(out, name));
+  }
+  const notices = await Promise.all(
+    BUNDLED.map(async (name) => `${name}\n\n${await readFile(join(modules, name, "LICENSE"), "utf8")}`),
+  );
+  notices.push("meshoptimizer's decoder: MIT, Copyright Arseny Kapoulkine\n", "Draco: Apache-2.0, Copyright Google\n");
+  await writeFile(join(out, "licenses.txt"), notices.join("\n\n"));
+}
+
+/** With these the folder is a package, which a studio's own site can `npm install`. */
+async function declareTypes() {
+  const flags = ["--declaration", "--emitDeclarationOnly", "--noCheck", "--outDir", join(out, "types")];
+  execFileSync(process.execPath, [join(modules, "typescript/bin/tsc"), "-p", here, ...flags], { stdio: "inherit" });
+  const { version, license } = JSON.parse(await readFile(join(here, "package.json"), "utf8"));
+  const exports = {
+    ".": { types: "./types/client/index.d.ts", default: "./client.js" },
+    "./viewer": { types: "./types/viewer/index.d.ts", default: "./viewer.js" },
+  };
+  const description = { name: "tickroom", version, license, type: "module", exports };
+  await writeFile(join(out, "package.json"), `${JSON.stringify(description, null, 2)}\n`);
+}
+
+await rm(join(out, "types"), { recursive: true, force: true });
+await mkdir(out, { recursive: true });
+await Promise.all([bundle(), copyFiles()]);
+await declareTypes();
