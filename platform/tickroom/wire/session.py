@@ -110,7 +110,7 @@ class Session:
         """When `take_output` next has something to say by itself."""
         if self._replica is None:
             return None
-        if self._output or self._pinged_ms is None:
+        if self._output or self._pinged_ms is None or self._owes_ack:
             return 0
         ping_ms = self._pinged_ms + PING_EVERY_MS
         if self._pacer:
@@ -121,14 +121,18 @@ class Session:
         if self._replica is None:
             return []
         self._send_inputs(now_ms)
-        untold = self._frames - self._frames_told
-        if untold >= messages.ACK_EVERY_FRAMES or self._bytes_untold >= messages.ACK_EVERY_BYTES:
+        if self._owes_ack:
             self._output.append(messages.Ack(self._tell_frames()).to_bytes())
         if self._pinged_ms is None or now_ms >= self._pinged_ms + PING_EVERY_MS:
             self._ping_number, self._pinged_ms = self._ping_number + 1, now_ms
             self._output.append(messages.Ping(self._ping_number).to_bytes())
         output, self._output = self._output, []
         return output
+
+    @property
+    def _owes_ack(self) -> bool:
+        untold = self._frames - self._frames_told
+        return untold >= messages.ACK_EVERY_FRAMES or self._bytes_untold >= messages.ACK_EVERY_BYTES
 
     def _tell_frames(self) -> int:
         self._frames_told, self._bytes_untold = self._frames, 0
@@ -183,7 +187,9 @@ class Session:
         self._frames = self._frames_told = self._bytes_untold = 0
         self.input_seq = max(self.input_seq, welcome["input_seq"])
         self._command_seq = max(self._command_seq, welcome["command_seq"])
-        self._output = [messages.Hello(welcome["link"], self._event_cursor, self.input_seq, self._command_seq).to_bytes()]
+        self._output = [
+            messages.Hello(welcome["link"], self._event_cursor, self.input_seq, self._command_seq).to_bytes()
+        ]
         self._output += [each.payload for seq, each in self._commands.items() if seq > welcome["command_seq"]]
         if self._leaving:
             self.leave()

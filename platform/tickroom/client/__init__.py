@@ -1,0 +1,54 @@
+"""Play from Python: for bots, tests and tools. Start with `join`."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+
+from tickroom.client.gateways import Gateways, RequestError
+from tickroom.client.seat import Seat
+from tickroom.wire.replica import Event, Snapshot
+from tickroom.wire.session import Gap, Reset
+
+__all__ = ["Event", "Gap", "RequestError", "Reset", "Seat", "Snapshot", "join"]
+
+
+@asynccontextmanager
+async def join(
+    url: str | Sequence[str],
+    game: str,
+    *,
+    room: str | None = None,
+    token: str | None = None,
+    kind: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    id: str | None = None,
+    code: str | None = None,
+    private: bool = False,
+    spectate: bool = False,
+    party: Sequence[str] = (),
+    timeout_s: float = 30,
+    resume_s: float = 120,
+) -> AsyncIterator[Seat]:
+    """Takes a seat, and gives it up when the block ends. The block starts once the room's state has arrived.
+
+    `url` is a gateway, or several to choose from. Without a `token` the player is a new guest. `room` (a name), `id`,
+    `code` or `private` chooses the room; with none of them, quick play does. A busy server is asked again for up to
+    `timeout_s`, and a lost socket is replaced through any of the gateways for up to `resume_s`.
+    """
+    choices = {"room": room, "kind": kind, "id": id, "code": code, "options": options and dict(options)}
+    request: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
+    flags = {"private": private, "spectate": spectate, "party": list(party)}
+    request |= {name: value for name, value in flags.items() if value}
+    async with aiohttp.ClientSession() as http:
+        gateways = Gateways(http, [url] if isinstance(url, str) else url)
+        token, grant = await gateways.join(game, request, token, timeout_s)
+        seat = Seat(gateways, grant, token, resume_s)
+        try:
+            await seat.wait_until_seated(timeout_s)
+            yield seat
+        finally:
+            await seat.leave()

@@ -1,0 +1,239 @@
+"""A seat as a program holds it: the protocol's core, driven by a socket that is replaced when it is lost."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import random
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any, Literal
+
+import aiohttp
+
+from tickroom.client.gateways import Gateways, RequestError
+from tickroom.errors import TickroomError
+from tickroom.wire.replica import Event, Snapshot, parse_json_object
+from tickroom.wire.session import Gap, Happening, Reply, Reset, Session
+
+MAX_UNREAD_EVENTS = 4096
+LEAVE_S = 3
+MAX_BACKOFF_S = 2.0
+
+Status = Literal["live", "paused", "reconnecting", "closed"]
+
+
+def _now_ms() -> float:
+    return asyncio.get_running_loop().time() * 1000
+
+
+class Seat:
+    """Made by `join`. Once it is closed, its methods raise `reason`."""
+
+    def __init__(self, gateways: Gateways, grant: Mapping[str, Any], token: str, resume_s: float) -> None:
+        self.room: str = grant["room"]
+        self.id: int = grant["seat"]
+        self.account: str = grant["account"]
+        self.code: str | None = grant.get("code")
+        self.token = token
+        self.status: Status = "reconnecting"
+        self.reason: TickroomError | None = None
+        self.reconnects = 0
+        self._gateways = gateways
+        self._resume_s = resume_s
+        self._resume_token: str | None = None
+        self._session = Session()
+        self._events: deque[Event | Gap | Reset] = deque()
+        self._replies: dict[int, Reply | None] = {}
+        self._returned: Snapshot | None = None
+        self._changed = asyncio.Event()
+        self._to_send = asyncio.Event()
+        self._task = asyncio.create_task(self._run(grant["url"]))
+
+    @property
+    def game(self) -> Mapping[str, Any]:
+        """What the room is running: `build`, `kind`, `tick_hz`, `schema` and more."""
+        return self._session.game
+
+    @property
+    def latest(self) -> Snapshot:
+        """The newest snapshot, without waiting."""
+        assert self._session.snapshot is not None
+        return self._session.snapshot
+
+    @property
+    def ping_ms(self) -> float | None:
+        return self._session.ping_ms
+
+    def send(self, /, **controls: Any) -> None:
+        """Sets the named controls, which stay as they are until set again. A press lasts one tick."""
+        self._check_open()
+        self._session.send(controls)
+        self._to_send.set()
+
+    async def snapshot(self) -> Snapshot:
+        """The next tick's snapshot. In a turn-based room, the newest that this method has not yet returned."""
+        self._check_open()
+        if self.game["tick_hz"]:
+            tick = self.latest.tick
+            await self._until(lambda: self.latest.tick != tick)
+        else:
+            await self._until(lambda: self.latest is not self._returned)
+        self._returned = self.latest
+        return self.latest
+
+    async def command(self, name: str, /, **arguments: Any) -> Any:
+        """Runs a command at most once, and returns its reply or raises its refusal."""
+        self._check_open()
+        seq = self._session.command(name, arguments)
+        self._replies[seq] = None
+        self._to_send.set()
+        try:
+            await self._until(lambda: self._replies[seq] is not None)
+        finally:
+            reply = self._replies.pop(seq)
+        assert reply is not None
+        if reply.error:
+            raise reply.error
+        return reply.value
+
+    async def event(self, name: str | None = None) -> Event:
+        """The oldest unread event, skipping those of other names. Use `events` to learn of gaps and resets too."""
+        async for each in self.events():
+            if isinstance(each, Event) and name in (None, each.name):
+                return each
+        raise self.reason or AssertionError
+
+    async def events(self) -> AsyncIterator[Event | Gap | Reset]:
+        """Unread events, in order and once, until the seat is closed."""
+        while True:
+            await self._until(lambda: bool(self._events) or self.status == "closed")
+            if not self._events:
+                return
+            yield self._events.popleft()
+
+    async def leave(self) -> None:
+        """Gives up the seat. If the room cannot be told in a few seconds, its grace period frees the seat instead."""
+        try:
+            if self.status != "closed":
+                self._session.leave()
+                self._to_send.set()
+                await asyncio.wait([self._task], timeout=LEAVE_S)
+        finally:
+            await self.disconnect()
+
+    async def disconnect(self) -> None:
+        """Closes the socket and keeps the seat, so that the same token can come back within the grace period."""
+        self._close(TickroomError("disconnected", "This client has disconnected."))
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def wait_until_seated(self, timeout_s: float) -> None:
+        try:
+            async with asyncio.timeout(timeout_s):
+                await self._until(lambda: self._session.snapshot is not None)
+        except TimeoutError:
+            raise TickroomError("join_timeout", f"The room sent nothing for {timeout_s} seconds.") from None
+
+    def _check_open(self) -> None:
+        if self.status == "closed" and self.reason:
+            raise self.reason.with_traceback(None)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._check_open()
+            await self._changed.wait()
+
+    def _notify(self) -> None:
+        self._changed.set()
+        self._changed.clear()
+
+    def _close(self, reason: TickroomError) -> None:
+        if self.status != "closed":
+            self.status, self.reason = "closed", reason
+            self._notify()
+
+    async def _run(self, url: str | None) -> None:
+        try:
+            await self._keep_connected(url)
+        except TickroomError as error:
+            self._close(error)
+        except Exception as error:  # nobody awaits this task, so its waiters must hear of it
+            failure = TickroomError("client_failed", f"The client failed: {error!r}.")
+            failure.__cause__ = error
+            self._close(failure)
+
+    async def _keep_connected(self, url: str | None) -> None:
+        lost_ms, backoff_s = _now_ms(), 0.0
+        while True:
+            try:
+                await self._play(url or await self._gateways.resume(self._resume_token or ""))
+            except RequestError as error:
+                if self.status != "reconnecting":
+                    lost_ms, backoff_s = _now_ms(), 0.0
+                if not (error.temporary and self._resume_token) or _now_ms() - lost_ms > self._resume_s * 1000:
+                    raise
+                self.reconnects += self.status != "reconnecting"
+                self.status, self.reason, url = "reconnecting", error, None
+                self._gateways.rotate()
+                await asyncio.sleep(max(backoff_s, error.retry_after_s or 0) * random.uniform(0.5, 1))
+                backoff_s = min(MAX_BACKOFF_S, backoff_s * 2 + 0.1)
+
+    async def _play(self, url: str) -> None:
+        socket = await self._gateways.connect(url)
+        writer = asyncio.create_task(self._write(socket))
+        try:
+            async for message in socket:
+                if message.type == aiohttp.WSMsgType.BINARY:
+                    self._on_binary(message.data)
+                elif message.type == aiohttp.WSMsgType.TEXT:
+                    self._on_notice(parse_json_object(message.data))
+        finally:
+            writer.cancel()
+            self._session.disconnected()
+            await socket.close()
+        raise RequestError("connection_lost", "The room's socket closed.")
+
+    async def _write(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        with contextlib.suppress(ConnectionError):  # the reader sees it too
+            while True:
+                self._to_send.clear()
+                for payload in self._session.take_output(_now_ms()):
+                    await socket.send_bytes(payload)
+                due_ms = self._session.due_ms
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(None if due_ms is None else due_ms / 1000):
+                        await self._to_send.wait()
+
+    def _on_notice(self, notice: Mapping[str, Any]) -> None:
+        kind = notice.get("type")
+        if kind == "seat":
+            self._resume_token = notice["resume"]
+        elif kind == "status" and notice["state"] == "paused":
+            self.status, self.reason = "paused", TickroomError(notice.get("reason") or "paused", "The room is paused.")
+        elif kind == "status" and self.status == "paused":
+            self.status, self.reason = "live", None
+        elif kind == "error":
+            code, message = notice["error"]["code"], notice["error"]["message"]
+            raise RequestError(code, message) if notice.get("retry") else TickroomError(code, message)
+
+    def _on_binary(self, payload: bytes) -> None:
+        now_ms = _now_ms()
+        for happening in self._session.receive(payload, now_ms):
+            self._on_happening(happening)
+        if (due_ms := self._session.due_ms) is not None and due_ms <= now_ms:
+            self._to_send.set()
+        self._notify()
+
+    def _on_happening(self, happening: Happening) -> None:
+        if isinstance(happening, Snapshot):
+            if self.status == "reconnecting":
+                self.status, self.reason = "live", None
+        elif isinstance(happening, Reply):
+            if happening.seq in self._replies:
+                self._replies[happening.seq] = happening
+        else:
+            self._events.append(happening)
+            if len(self._events) > MAX_UNREAD_EVENTS:
+                self._events.popleft()
+                self._events[0] = Gap(self._events[0].tick)
