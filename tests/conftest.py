@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.servers import RedisServer
+from support.stacks import DevStack
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -40,6 +41,13 @@ def redis_url(redis_server):
     """An empty, real Redis with cluster mode on, so that a script which spans two slots is refused."""
     redis_server.client.flushall()
     return redis_server.url
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """One real `tickroom dev` with every starter, shared by the whole run: give your rooms names of their own."""
+    with DevStack(tmp_path_factory.mktemp("stack")) as running:
+        yield running
 
 
 def _require(program, found):

@@ -1,11 +1,33 @@
-"""Finds a real Redis server to embed."""
+"""The embedded Redis: a real server that is private, append-only and kept under the data folder."""
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
+import socket
 from pathlib import Path
 
+import psutil
+import redis.asyncio
+
 from tickroom.errors import TickroomError
+from tickroom_actors.child import Child
 from tickroom_cli import conda
+from tickroom_cli.stack.data_folder import write_private
+from tickroom_cli.stack.supervised import Supervised
+
+_STOP_LIMIT_S = 30
+
+_CONFIGURATION = """\
+bind 127.0.0.1
+port {port}
+requirepass {password}
+appendonly yes
+appendfsync everysec
+save ""
+maxmemory-policy noeviction
+pidfile redis.pid
+"""
 
 
 def find_redis_server() -> Path:
@@ -21,3 +43,49 @@ def find_redis_server() -> Path:
             f"No redis-server or valkey-server (7 or later) is on PATH, and fetching one failed ({error!r}). "
             "Install one, or pass --redis URL.",
         ) from error
+
+
+class EmbeddedRedis(Supervised):
+    title = "Redis"
+    failure_code = "redis_failed"
+    grace_s = _STOP_LIMIT_S
+
+    def __init__(self, program: Path, folder: Path, password: str) -> None:
+        super().__init__()
+        self._program = program
+        self._folder = folder
+        port = _free_port()
+        self.url = f"redis://:{password}@127.0.0.1:{port}/0"
+        folder.mkdir(exist_ok=True)
+        write_private(folder / "redis.conf", _CONFIGURATION.format(port=port, password=password))
+
+    async def launch(self) -> Child:
+        await self._end_predecessor()
+        command = [str(self._program), str(self._folder / "redis.conf"), "--dir", str(self._folder)]
+        return await Child.program(command, self._folder / "redis.log")
+
+    async def until_ready(self, child: Child) -> None:
+        async with redis.asyncio.Redis.from_url(self.url, socket_timeout=1) as client:
+            while child.process.returncode is None:
+                with contextlib.suppress(redis.ConnectionError, redis.TimeoutError):  # raised while it loads, too
+                    await client.ping()
+                    return
+                await asyncio.sleep(0.02)
+        raise EOFError(child.last_words())
+
+    async def _end_predecessor(self) -> None:
+        """The server of a stack that was killed may still be closing, and two must never share one file."""
+        with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
+            old = psutil.Process(int((self._folder / "redis.pid").read_text()))
+            if old.name() not in ("redis-server", "valkey-server") or not self._folder.samefile(old.cwd()):
+                return  # the number has passed to another process
+            old.terminate()
+            async with asyncio.timeout(_STOP_LIMIT_S):
+                while old.is_running() and old.status() != psutil.STATUS_ZOMBIE:
+                    await asyncio.sleep(0.02)
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])

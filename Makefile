@@ -1,0 +1,66 @@
+# `make run` and `make test` set up all that they need. Pass arguments with ARGS, as in `make run ARGS="--port 9000"`.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := TICKROOM_SKIP_WEB_BUILD=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+NPM := $(BIN)/python infra/build_web.py
+WEB_SOURCES := $(shell find platform/web -name node_modules -prune -o -type f -print)
+
+.PHONY: run test lint wheel pins setup test-tools
+
+run:
+	@$(MAKE) --no-print-directory -s -j2 .venv/.installed .venv/.web-built
+	@exec $(BIN)/tickroom dev $(ARGS)
+
+test: setup
+	$(NPM) test --if-present
+	$(BIN)/pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	for rules in platform/tickroom/starters/*/rules.py; do $(BIN)/mypy $$rules || exit 1; done
+	$(NPM) run check
+
+wheel: $(BIN)/uv
+	$(BIN)/uv build --wheel
+
+# Rewrites constraints.txt for every platform. It keeps the pins that still fit; ARGS=--upgrade moves them all.
+pins: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		--output-file constraints.txt pyproject.toml $(ARGS)
+
+setup:
+	@$(MAKE) --no-print-directory -s -j3 .venv/.dev-installed .venv/.web-built test-tools
+
+# Only its last resort needs the installed packages, so it runs alongside the install wherever apt-get can.
+test-tools: $(if $(shell command -v apt-get),,.venv/.dev-installed)
+	sh infra/test_tools.sh $(BIN)/python
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tickroom needs Python 3.11 or later: set PYTHON.")'
+	@echo "Creating .venv..."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv py-rattler
+
+# Without compiled bytecode, every room's process takes three times as long to start.
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing Tickroom..."
+	$(INSTALL) --compile-bytecode --editable .
+	touch $@
+
+.venv/.dev-installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing Tickroom and its development tools..."
+	$(INSTALL) --compile-bytecode --editable '.[dev]'
+	touch $@ .venv/.installed
+
+.venv/.web-installed: platform/web/package-lock.json | $(BIN)/uv
+	$(NPM) ci --include=dev --no-audit --no-fund --silent
+	touch $@
+
+.venv/.web-built: .venv/.web-installed $(WEB_SOURCES)
+	@echo "Building the browser client..."
+	$(NPM) run --silent build
+	touch $@

@@ -1,0 +1,62 @@
+"""The one way to import Ray. Left to its defaults, it listens on the LAN and probes cloud metadata addresses."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOM_RESOURCE = "room"
+NODE_LABEL = "tickroom/node"
+NAMESPACE = "tickroom"
+
+# How actors reach the output of a `tickroom node`.
+LOG_SOCKET_VARIABLE = "TICKROOM_LOG_SOCKET"
+MAX_LOG_RECORD_BYTES = 2000  # within the smallest datagram limit of any platform
+
+# What every room's process runs under, on any Ray cluster.
+ACTOR_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",  # so that a replay walks a set of strings in the order that the live room did
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+_PRIVACY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: use loopback unless an address is given
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would install an environment of its own
+}
+
+# An operator's own value for any of these wins.
+_TUNING = {
+    "RAY_worker_niceness": "0",  # at Ray's 15, ticks wait for everything else on the machine
+    "RAY_memory_monitor_refresh_ms": "0",  # it kills actors; nodes admit rooms by memory instead
+    "RAY_enable_worker_prestart": "0",  # prestarted workers lack ACTOR_ENVIRONMENT, so no room could use them
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_health_check_period_ms": "1000",  # so that spares stop being sent to a dead node in seconds
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",
+    "RAY_ROTATION_MAX_BYTES": str(16 * 2**20),
+    "RAY_ROTATION_BACKUP_COUNT": "1",
+}
+
+
+def import_ray(home: Path, secret: str) -> Any:
+    """Sets up this process and its children for Ray, then imports it. It changes HOME: use a process of its own."""
+    if "ray" in sys.modules:
+        raise RuntimeError("Ray was imported before its settings were applied.")
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")  # the metadata probe runs only when this is missing
+    os.environ.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))  # keeps `pip install --user` in reach
+    os.environ.update(_PRIVACY, HOME=str(home))
+    for name, value in _TUNING.items():
+        os.environ.setdefault(name, value)
+    if "RAY_AUTH_MODE" not in os.environ:  # whoever reaches an open Ray port can run code on the cluster
+        token = hmac.new(secret.encode(), b"ray", hashlib.sha256).hexdigest()
+        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
+    import ray
+
+    return ray

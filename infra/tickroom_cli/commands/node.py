@@ -1,0 +1,110 @@
+"""`tickroom node`"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tickroom.errors import TickroomError
+from tickroom_cli.service import (
+    SECRET_VARIABLE,
+    listen,
+    open_store,
+    ray_option,
+    redis_option,
+    required_secret,
+    run_service,
+)
+from tickroom_cli.stack.data_folder import DEFAULT_DATA, DataFolder
+
+if TYPE_CHECKING:
+    from tickroom_actors.ray_node import NodeSettings
+    from tickroom_actors.store import Store
+
+_log = logging.getLogger(__name__)
+
+_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")  # what Ray accepts in a label
+_DRAIN_PATIENCE_S = 10
+
+
+@click.command()
+@redis_option
+@click.option("--head", is_flag=True, help="Be the head of a new Ray cluster.")
+@click.option("--port", type=click.IntRange(1, 65535), default=6380, help="The head's port.")
+@ray_option(required=False)
+@click.option("--host", default="127.0.0.1", help="The IP address at which gateways and other nodes reach this one.")
+@click.option("--name", help="Unique in the cluster. By default, the machine's name.")
+@click.option("--rooms", type=click.IntRange(min=0), help="How many actors fit. By default, by memory and cores.")
+@click.option("--data", type=click.Path(path_type=Path), default=DEFAULT_DATA / "node", help="For Ray's logs.")
+def command(
+    redis_url: str,
+    head: bool,
+    port: int,
+    ray_address: str | None,
+    host: str,
+    name: str | None,
+    rooms: int | None,
+    data: Path,
+) -> None:
+    """Run a Ray node that hosts rooms.
+
+    On SIGTERM or Ctrl-C its rooms move to other nodes, and any that cannot are saved.
+    """
+    from tickroom_actors.ray_node import NodeSettings
+    from tickroom_cli.stack.ray_node import default_capacity
+
+    if head == (ray_address is not None):
+        raise click.UsageError("Pass either --head, or --ray with the head's address.")
+    name = name or socket.gethostname()[:63].strip(".-")
+    if not _NAME.fullmatch(name):
+        raise click.UsageError("--name takes up to 63 letters, digits, dots, dashes and underscores.")
+    secret = required_secret(SECRET_VARIABLE)
+    capacity = default_capacity() if rooms is None else rooms
+    _check_address(host, port if head else 0)
+    with DataFolder.hold(data) as folder:
+        settings = NodeSettings(name, str(folder.path), secret, capacity, host, port, ray_address)
+        run_service(lambda: _run(redis_url, settings))
+
+
+def _check_address(host: str, port: int) -> None:
+    """Ray would take half a minute to fail on these, and not say why."""
+    if host in ("0.0.0.0", "::"):
+        raise click.UsageError("--host must be an address that other machines can reach this one at.")
+    listen(host, port).close()
+
+
+async def _run(redis_url: str, settings: NodeSettings) -> None:
+    from tickroom_actors.draining import set_draining
+    from tickroom_cli.stack.ray_node import RayNode
+
+    async with open_store(redis_url) as store, RayNode(settings) as node:
+        await set_draining(store, settings.name, False)
+        _log.info(
+            "Node %s has places for %d actors, in the cluster at %s.",
+            settings.name,
+            settings.rooms,
+            await node.address(),
+        )
+        try:
+            await asyncio.Future()
+        finally:
+            await _empty(store, settings.name)
+
+
+async def _empty(store: Store, name: str) -> None:
+    from tickroom_actors.draining import draining_nodes, known_nodes, set_draining, stop_actors, until_empty
+
+    _log.info("Draining node %s.", name)
+    try:
+        await set_draining(store, name, True)
+        if await known_nodes(store) - await draining_nodes(store):
+            await until_empty(store, name, _DRAIN_PATIENCE_S)
+        _log.info("Saved the %d rooms that had not moved.", await stop_actors(store, name))
+    except TickroomError as error:
+        _log.warning("The node was not drained, so its rooms will resume from their journals: %s", error)

@@ -1,0 +1,120 @@
+"""What the commands that run until they are stopped have in common."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+import re
+import resource
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tickroom.errors import TickroomError
+
+if TYPE_CHECKING:
+    from tickroom_actors.store import Store
+
+SECRET_VARIABLE = "TICKROOM_SECRET"
+LEAST_SECRET_LENGTH = 32
+
+_WANTED_OPEN_FILES = 65536
+
+redis_option = click.option(
+    "--redis",
+    "redis_url",
+    envvar="TICKROOM_REDIS_URL",
+    show_envvar=True,
+    required=True,
+    metavar="URL",
+    help="redis:// or rediss://, with a password if it has one.",
+)
+
+
+def ray_option(*, required: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    def check(_: click.Context, __: click.Parameter, address: str | None) -> str | None:
+        if address is not None and not re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):\d{1,5}", address):
+            raise click.BadParameter("it takes the form HOST:PORT.")
+        return address
+
+    return click.option(
+        "--ray", "ray_address", required=required, callback=check, metavar="HOST:PORT", help="The head of Ray."
+    )
+
+
+def required_secret(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if len(value) < LEAST_SECRET_LENGTH:
+        raise TickroomError(
+            "secret_missing",
+            f"{variable} must be set to at least {LEAST_SECRET_LENGTH} characters. Make one with `openssl rand -hex 32`.",
+        )
+    return value
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise TickroomError(
+            "port_unavailable", f"Cannot listen on {host}:{port}: {cause}. Choose another with --port."
+        ) from error
+
+
+@contextlib.asynccontextmanager
+async def open_store(redis_url: str) -> AsyncIterator[Store]:
+    from tickroom_actors.store import Store
+
+    store = await Store.open(redis_url)
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+def run_service(main: Callable[[], Coroutine[Any, Any, None]], *, terse: bool = False) -> None:
+    """Runs `main` until SIGINT, SIGTERM or SIGHUP cancels it, and lets it finish its cleanup.
+
+    Later signals are ignored: `make` and terminals often send two, and a cleanup is bounded anyway.
+    """
+    import uvloop
+
+    if terse:
+        logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    else:
+        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    _raise_open_files_limit()
+    uvloop.run(_until_signalled(main()))
+
+
+async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.create_task(work)
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    signalled = asyncio.Event()
+
+    def stop() -> None:
+        if not signalled.is_set():
+            signalled.set()
+            task.cancel()
+
+    for number in numbers:
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    with contextlib.suppress(asyncio.CancelledError):
+        await task
+
+
+def _raise_open_files_limit() -> None:
+    """Every player is a socket, and many systems start a process with 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_OPEN_FILES)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,57 @@
+"""Builds games in a child process: a build runs the rules' module code, which may hang, exit or keep state."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import io
+from pathlib import Path
+
+from tickroom.bundle.build import Build
+from tickroom.errors import TickroomError
+from tickroom_actors.child import Child, end_with_parent, meet_parent
+
+BUILD_LIMIT_S = 120
+
+
+async def build_apart(folders: list[Path], log: Path) -> list[Build]:
+    child = await Child.module(__name__, [str(folder) for folder in folders], log)
+    try:
+        return [await _receive_build(child, folder) for folder in folders]
+    finally:
+        await child.stop(grace_s=0)
+
+
+async def _receive_build(child: Child, folder: Path) -> Build:
+    archive = bytearray()
+    try:
+        async with asyncio.timeout(BUILD_LIMIT_S):
+            while part := await child.receive():
+                if "error" in part:
+                    raise TickroomError(*part["error"])
+                archive += base64.b64decode(part["data"])
+    except TimeoutError:
+        raise TickroomError("build_failed", f"{folder} was not built after {BUILD_LIMIT_S} s.") from None
+    except EOFError as error:
+        raise TickroomError("build_failed", f"Building {folder} ended its process: {error}") from None
+    return await asyncio.to_thread(Build.from_bytes, bytes(archive))
+
+
+def _main() -> None:
+    folders, send = meet_parent()
+    end_with_parent()
+    from tickroom.bundle.builder import build_game
+
+    for folder in folders:
+        try:
+            archive = io.BytesIO(build_game(Path(folder)).to_bytes())
+        except TickroomError as error:
+            send({"error": [error.code, str(error)]})
+            return
+        while part := archive.read(2**20):
+            send({"data": base64.b64encode(part).decode()})
+        send(None)
+
+
+if __name__ == "__main__":
+    _main()
