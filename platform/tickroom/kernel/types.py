@@ -1,7 +1,8 @@
 """Memory as the engine's own kernels see it: structs and arrays, with one layout in CPython and in WebAssembly.
 
 Every scalar takes 8 bytes, little-endian: a float, an int, a bool (0 or 1), an enum (its member's position), a
-reference to a struct (its address) and an array (a 32-bit address, then a 32-bit length). Records are stored inline.
+reference to a struct (its address) and an array (a 32-bit address, then a 32-bit length). Records are stored inline,
+and an optional value as a bool followed by the value.
 """
 
 from __future__ import annotations
@@ -11,7 +12,8 @@ import struct
 from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, get_args, get_origin
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
 from typing import get_type_hints as hints_of
 
 from tickroom.errors import TickroomError
@@ -155,6 +157,14 @@ def is_record(hint: Any) -> bool:
     return isinstance(hint, type) and issubclass(hint, tuple) and hasattr(hint, "_fields")
 
 
+def optional_of(hint: Any) -> Any:
+    """`T` if the hint is `T | None`, else None."""
+    options = get_args(hint)
+    if get_origin(hint) in (Union, UnionType) and len(options) == 2 and NoneType in options:
+        return options[options[0] is NoneType]
+    return None
+
+
 @cache
 def fields_of(cls: type[Struct]) -> dict[str, Field]:
     """Lays `cls` out, on first use so that its annotations may name classes defined after it."""
@@ -190,6 +200,10 @@ def codec_of(hint: Any) -> Codec:
         return _record_codec(list(hints_of(hint).values()), hint._make)
     if get_origin(hint) is tuple:
         return _record_codec(list(get_args(hint)), tuple)
+    if hint is NoneType:
+        return Codec(0, lambda memory, at: None, lambda memory, at, value: None)
+    if optional_of(hint):
+        return _optional_codec(codec_of(optional_of(hint)))
     if isinstance(hint, type) and issubclass(hint, Enum):
         return _enum_codec(list(hint))
     if isinstance(hint, type) and issubclass(hint, Struct):
@@ -202,6 +216,17 @@ def _scalar_codec(packer: struct.Struct) -> Codec:
         WORD,
         lambda memory, at: packer.unpack_from(memory.bytes, at)[0],
         lambda memory, at, value: packer.pack_into(memory.bytes, at, value),
+    )
+
+
+def _optional_codec(inner: Codec) -> Codec:
+    def write(memory: Memory, at: int, value: Any) -> None:
+        _INT.pack_into(memory.bytes, at, value is not None)
+        if value is not None:
+            inner.write(memory, at + WORD, value)
+
+    return Codec(
+        WORD + inner.size, lambda memory, at: inner.read(memory, at + WORD) if memory.bytes[at] else None, write
     )
 
 

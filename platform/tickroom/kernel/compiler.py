@@ -1,0 +1,271 @@
+"""Compiles entry functions, and all that they call, to one WebAssembly module.
+
+A function is compiled once for each list of argument types that it is called with. wasmtime does not inline, so a
+function whose code comes out small is compiled again into each caller. Generators exist only inlined into a `for`.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import FunctionType, MethodType
+from typing import Any, NamedTuple
+
+from tickroom.errors import BuildError
+from tickroom.kernel import access, statements
+from tickroom.kernel.abi import ARGUMENTS_AT, ARGUMENTS_SIZE, CALLER_AT, Site
+from tickroom.kernel.convert import coerce
+from tickroom.kernel.emitter import Emitter
+from tickroom.kernel.expressions import Call, replace_fields
+from tickroom.kernel.frame import Frame
+from tickroom.kernel.intrinsics import INTRINSICS, Intrinsic, refusal
+from tickroom.kernel.source import Source
+from tickroom.kernel.types import is_record
+from tickroom.kernel.values import (
+    NONE,
+    Place,
+    RefType,
+    SubsetError,
+    Type,
+    Value,
+    record_type,
+    required_type,
+    tuple_of,
+    type_of,
+)
+
+INLINE_BELOW = 3000  # characters of text; less leaves calls in hot loops, more only slows the build
+MAX_LOCALS = 40_000  # browsers refuse a function with 50,000
+
+
+class Module(NamedTuple):
+    wasm: bytes
+    sites: list[Site]
+
+
+class Routine(NamedTuple):
+    """A function, compiled for one list of argument types."""
+
+    name: str
+    text: str
+    result: Type
+    callees: list[str]
+
+
+def compile_functions(entries: Iterable[Callable[..., Any]]) -> Module:
+    """A module that exports each of `entries` under its name. Raises BuildError."""
+    return Compiler().link(entries)
+
+
+class Compiler:
+    """A linker may fill the three public tables before it calls `link`."""
+
+    def __init__(self) -> None:
+        self.intrinsics: dict[Any, Intrinsic] = {**INTRINSICS, replace_fields: replace_fields}
+        self.singletons: dict[Any, Value] = {}  # Python objects that stand for something in memory
+        self.checks: dict[Any, Callable[[dict[str, Value]], None]] = {}  # shown the arguments of each call
+        self._sources: dict[FunctionType, Source] = {}
+        self._routines: dict[tuple[Source, tuple[Type, ...]], Routine] = {}
+        self._sites: dict[Site, int] = {}
+        self._open: list[Source] = []
+
+    def link(self, entries: Iterable[Callable[..., Any]]) -> Module:
+        import wasmtime  # here, so that a game without kernels never loads it
+
+        exports = [self._export(entry) for entry in entries]
+        by_name = {routine.name: routine for routine in self._routines.values()}
+        used, waiting = {}, list(exports)
+        while waiting:
+            routine = waiting.pop()
+            if routine.name not in used:
+                used[routine.name] = routine.text
+                waiting += [by_name[name] for name in routine.callees]
+        text = "\n".join(['(module (memory (export "memory") 1)', *used.values(), ")"])
+        return Module(bytes(wasmtime.wat2wasm(text)), list(self._sites))
+
+    def number_site(self, site: Site) -> int:
+        return self._sites.setdefault(site, len(self._sites) + 1)
+
+    def call(self, frame: Frame, function: Any, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        if isinstance(function, MethodType):
+            return self.call(
+                frame, function.__func__, [access.constant(frame, function.__self__), *arguments], keywords
+            )
+        if intrinsic := self.intrinsics.get(function):
+            _bind(inspect.signature(intrinsic), function.__name__, [frame, *arguments], keywords)
+            return intrinsic(frame, *arguments, **keywords)
+        if is_record(function):
+            return self._construct(frame, function, arguments, keywords)
+        if not isinstance(function, FunctionType):
+            raise refusal(function)
+        source = self._source(function)
+        if source.yields:
+            raise SubsetError(f"Use {source.name}() only as `for item in {source.name}(...)`.")
+        values = self._arguments(frame, source, arguments, keywords)
+        with _blaming(frame, source):
+            routine = self._routine(source, tuple(value.type for value in values.values()))
+            if len(routine.text) < INLINE_BELOW:
+                return self._inline(frame, source, values, routine.result)
+        return self._call_routine(frame, source, routine, values.values())
+
+    def iterate(self, frame: Frame, call: Call, on_yield: Callable[[Value], None]) -> None:
+        """Inlines a generator, with the loop's body in place of its `yield`."""
+        source = self._source(call.function)
+        if source.yields > 1:
+            raise SubsetError(f"{source.name} has more than one `yield`: give it one, inside a loop.")
+        arguments = self._arguments(frame, source, call.arguments, call.keywords)
+
+        def run_body(item: Value) -> None:
+            self._open.remove(source)  # the body may use this generator again without recursing
+            with self._reporting(frame):
+                on_yield(item)
+            self._open.append(source)
+
+        with _blaming(frame, source):
+            self._inline(
+                frame, source, {key: frame.out.copy(value) for key, value in arguments.items()}, NONE, run_body
+            )
+
+    def _source(self, function: FunctionType) -> Source:
+        if function not in self._sources:
+            self._sources[function] = Source(function)
+        return self._sources[function]
+
+    def _construct(self, frame: Frame, cls: Any, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        given = _bind(_record_signature(cls), cls.__name__, arguments, keywords)
+        items = [given.get(name) or access.constant(frame, cls._field_defaults[name]) for name in cls._fields]
+        return coerce(frame, tuple_of(items, cls), required_type(cls), f"A field of {cls.__name__}")
+
+    def _arguments(
+        self, frame: Frame, source: Source, arguments: list[Value], keywords: dict[str, Value]
+    ) -> dict[str, Value]:
+        given = _bind(source.signature, source.name, arguments, keywords)
+        values = {}
+        for name, parameter in source.signature.parameters.items():
+            value = given.get(name) or access.constant(frame, parameter.default)
+            wanted = type_of(source.hint(name))
+            if wanted:  # else the annotation allows several types, and the function is compiled for this one
+                converted = coerce(frame, value, wanted, f"`{name}` of {source.name}()")
+                value = value if isinstance(value.type, RefType) and isinstance(wanted, RefType) else converted
+            values[name] = frame.out.share(value)
+        if check := self.checks.get(source.function):
+            check(values)
+        return values
+
+    def _routine(self, source: Source, kinds: tuple[Type, ...]) -> Routine:
+        if (source, kinds) not in self._routines:
+            out = Emitter()
+            frame = Frame(self, source, out)
+            frame.variables = dict(zip(source.signature.parameters, map(out.variable, kinds), strict=True))
+            frame.assigned = frozenset(frame.variables)
+            parameters = len(out.locals)
+            with self._compiling(frame):
+                frame.result = required_type(source.hint("return"))
+                statements.run_function(frame)
+                if len(out.locals) > MAX_LOCALS:
+                    raise SubsetError(f"{source.name} is too long: split it into several functions.")
+            out.emit("unreachable")
+            name = f"$f{len(self._routines)}.{source.name.encode('ascii', 'ignore').decode()}"
+            text = out.function(name, parameters, frame.result)
+            self._routines[source, kinds] = Routine(name, text, frame.result, list(out.callees))
+        return self._routines[source, kinds]
+
+    def _call_routine(self, frame: Frame, source: Source, routine: Routine, values: Iterable[Value]) -> Value:
+        out = frame.out
+        if frame.blamed().source.in_game and not source.in_game:
+            out.emit(f"(i32.store (i32.const {CALLER_AT}) (i32.const {frame.site('', '')}))")
+        out.callees[routine.name] = None
+        result = out.variable(routine.result)
+        out.assign(result, f"(call {routine.name} {' '.join(value.code for value in values)})")
+        return result
+
+    def _inline(
+        self,
+        caller: Frame,
+        source: Source,
+        values: dict[str, Value],
+        kind: Type,
+        on_yield: Callable[[Value], None] | None = None,
+    ) -> Value:
+        out = caller.out
+        frame = Frame(self, source, out, caller)
+        frame.result, frame.on_yield = kind, on_yield
+        for name, value in values.items():
+            if name in source.stored:
+                statements.set_variable(frame, name, value)
+            else:
+                frame.variables[name] = value
+        frame.assigned = frozenset(frame.variables)
+        result, label = out.variable(kind), out.label()
+
+        def leave(value: Value) -> None:
+            out.assign(result, value.code)
+            out.emit(f"br {label}")
+
+        direct: list[Value] = []  # with one exit, at the end, constants pass through and no block is needed
+        frame.on_return = direct.append if source.ends_at_bottom else leave
+        out.emit(*[f"block {label}"] * (not source.ends_at_bottom))
+        with self._compiling(frame):
+            statements.run_function(frame)
+        out.emit(*["end"] * (not source.ends_at_bottom))
+        return direct[0] if direct else result
+
+    @contextmanager
+    def _compiling(self, frame: Frame) -> Iterator[None]:
+        if frame.source in self._open:
+            raise SubsetError(f"{frame.source.name} calls itself, and kernels have no recursion: write a loop.")
+        self._open.append(frame.source)
+        with self._reporting(frame):
+            yield
+        self._open.remove(frame.source)
+
+    @contextmanager
+    def _reporting(self, frame: Frame) -> Iterator[None]:
+        try:
+            yield
+        except SubsetError as error:
+            raise BuildError(str(error), frame.source.file, frame.line) from None
+        except RecursionError:
+            raise BuildError("This is nested too deeply: split it up.", frame.source.file, frame.line) from None
+
+    def _export(self, function: Any) -> Routine:
+        source, out = self._source(function), Emitter()
+        frame = Frame(self, source, out)
+        with self._reporting(frame):
+            kinds = record_type(tuple, tuple(required_type(source.hint(name)) for name in source.signature.parameters))
+            routine = self._routine(source, kinds.items)
+            if max(kinds.size, routine.result.size) > ARGUMENTS_SIZE:
+                raise SubsetError(f"An entry point's arguments and result are limited to {ARGUMENTS_SIZE} bytes.")
+        at = f"(i32.const {ARGUMENTS_AT})"
+        out.emit(f"(i32.store (i32.const {CALLER_AT}) (i32.const 0))")
+        result = self._call_routine(frame, source, routine, [out.load(Place(kinds, at, 0))])
+        out.store(Place(result.type, at, 0), result)
+        return Routine(source.name, out.function(f'(export "{source.name}")', 0, NONE), NONE, list(out.callees))
+
+
+@contextmanager
+def _blaming(frame: Frame, callee: Source) -> Iterator[None]:
+    """Moves an error inside Tickroom's own code to the game's line that calls it."""
+    try:
+        yield
+    except BuildError as error:
+        if frame.source.in_game and (error.file or "").startswith("tickroom/"):
+            raise SubsetError(f"A kernel cannot call {callee.name} like this. {error.message}") from None
+        raise
+
+
+def _bind(
+    signature: inspect.Signature, name: str, arguments: list[Any], keywords: dict[str, Value]
+) -> dict[str, Value]:
+    try:
+        return signature.bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise SubsetError(f"In this call of {name}(): {error}.") from None
+
+
+def _record_signature(cls: Any) -> inspect.Signature:
+    kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+    return inspect.Signature(
+        [inspect.Parameter(name, kind, default=cls._field_defaults.get(name, empty)) for name in cls._fields]
+    )

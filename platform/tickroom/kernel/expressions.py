@@ -1,0 +1,188 @@
+"""Compiles expressions. Whatever can fault or touch memory is emitted at once, so effects keep Python's order."""
+
+from __future__ import annotations
+
+import ast
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from tickroom.kernel import access, operators
+from tickroom.kernel.convert import choose, coerce, unwrap
+from tickroom.kernel.frame import Frame
+from tickroom.kernel.values import EnumType, Place, RecordType, RefType, Static, SubsetError, Value, number, tuple_of
+
+OPERATORS: dict[type[ast.AST], str] = {
+    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"},
+    **{ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift"},
+    **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
+    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
+    **{ast.Is: "is", ast.IsNot: "is_not", ast.In: "in", ast.NotIn: "not_in"},
+}
+
+REFUSED: dict[type[ast.AST], str] = {
+    ast.List: "lists: write a tuple",
+    ast.Set: "sets: write a tuple",
+    ast.Dict: "dicts: write a NamedTuple, or if/elif",
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), "comprehensions: write a for loop"),
+    ast.Lambda: "lambdas: write a function at the top of the module",
+    ast.FunctionDef: "nested functions: move it to the top of the module",
+    ast.ClassDef: "nested classes: move it to the top of the module",
+    ast.JoinedStr: "text: keep a number or an enum, and make the text in a handler",
+    ast.NamedExpr: "`:=`: assign on a line of its own",
+    ast.Slice: "slices: name each item",
+    ast.Starred: "starred targets: name each item",
+    ast.Try: "try: test for the case with `if`",
+    ast.Match: "match: write if/elif",
+    ast.With: "with: do that in a handler",
+    ast.Delete: "del: leave the variable alone",
+    **dict.fromkeys((ast.Global, ast.Nonlocal), "global variables: keep state in a field"),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), "imports inside functions: import at the top of the module"),
+}
+
+
+class Call(NamedTuple):
+    function: Any
+    arguments: list[Value]
+    keywords: dict[str, Value]
+
+
+def refusal(node: ast.AST) -> SubsetError:
+    return SubsetError(f"Kernels have no {REFUSED.get(type(node), f'{type(node).__name__}: do that in a handler')}.")
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Value:
+    return access.fetch(frame, locate(frame, node))
+
+
+def locate(frame: Frame, node: ast.expr) -> Value | Place:
+    """Evaluates `node`, but leaves a result that lies in memory unread."""
+    outer, frame.line = frame.line, node.lineno
+    found = _locate(frame, node)
+    frame.line = outer
+    return found
+
+
+def _locate(frame: Frame, node: ast.expr) -> Value | Place:
+    match node:
+        case ast.Constant():
+            return access.constant(frame, node.value)
+        case ast.Name():
+            return _name(frame, node.id)
+        case ast.Attribute():
+            return access.attribute(frame, locate(frame, node.value), node.attr)
+        case ast.Subscript():
+            return access.item(frame, evaluate(frame, node.value), evaluate(frame, node.slice))
+        case ast.Tuple():
+            return tuple_of(_spread(frame, node.elts))
+        case ast.BinOp():
+            left, right = evaluate(frame, node.left), evaluate(frame, node.right)
+            return operators.binary(frame, OPERATORS[type(node.op)], left, right)
+        case ast.UnaryOp(op=ast.Not()):
+            return operators.negate(condition(frame, node.operand))
+        case ast.UnaryOp():
+            return operators.unary(frame, OPERATORS[type(node.op)], evaluate(frame, node.operand))
+        case ast.BoolOp():
+            return _short_circuit(frame, isinstance(node.op, ast.And), node.values, as_condition=False)
+        case ast.Compare():
+            return _chain(frame, evaluate(frame, node.left), list(zip(node.ops, node.comparators, strict=True)))
+        case ast.IfExp(test, body, orelse):
+            return choose(frame, condition(frame, test), lambda: evaluate(frame, body), lambda: evaluate(frame, orelse))
+        case ast.Call():
+            return frame.compiler.call(frame, *prepare_call(frame, node))
+    raise refusal(node)
+
+
+def condition(frame: Frame, node: ast.expr) -> Value:
+    if isinstance(node, ast.BoolOp):
+        return _short_circuit(frame, isinstance(node.op, ast.And), node.values, as_condition=True)
+    return operators.truth(frame, evaluate(frame, node))
+
+
+def _name(frame: Frame, name: str) -> Value:
+    if name in (frame.assigned or ()):
+        return frame.variables[name]
+    if name in frame.source.stored:
+        raise SubsetError(f"`{name}` may have no value here: give it one before the `if` or the loop that sets it.")
+    return access.constant(frame, frame.source.outer(name))
+
+
+def _spread(frame: Frame, nodes: list[ast.expr]) -> list[Value]:
+    values = []
+    for node in nodes:
+        values += evaluate(frame, node.value).items() if isinstance(node, ast.Starred) else [evaluate(frame, node)]
+    return values
+
+
+def _short_circuit(frame: Frame, is_and: bool, nodes: list[ast.expr], *, as_condition: bool) -> Value:
+    first = condition(frame, nodes[0]) if as_condition else evaluate(frame, nodes[0])
+    if len(nodes) == 1:
+        return first
+    first = frame.out.share(first)
+    test = operators.truth(frame, first)
+    return choose(
+        frame,
+        test if is_and else operators.negate(test),
+        lambda: _short_circuit(frame, is_and, nodes[1:], as_condition=as_condition),
+        lambda: number(not is_and) if as_condition else first if is_and else unwrap(frame, first),
+    )
+
+
+def _chain(frame: Frame, left: Value, links: list[tuple[ast.cmpop, ast.expr]]) -> Value:
+    (operator, node), *rest = links
+    right = frame.out.share(evaluate(frame, node))
+    test = operators.compare(frame, OPERATORS[type(operator)], left, right)
+    return choose(frame, test, lambda: _chain(frame, right, rest), lambda: number(False)) if rest else test
+
+
+def prepare_call(frame: Frame, node: ast.Call) -> Call:
+    """Evaluates the callee and the arguments of a call."""
+    function, receiver = _callee(frame, node.func)
+    arguments = receiver + _spread(frame, node.args)
+    keywords = {}
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            raise SubsetError("Kernels have no **arguments: name each one.")
+        keywords[keyword.arg] = evaluate(frame, keyword.value)
+    return Call(function, arguments, keywords)
+
+
+def _callee(frame: Frame, node: ast.expr) -> tuple[Any, list[Value]]:
+    match node:
+        case ast.Attribute(value=ast.Call(func=ast.Name(id="super"), args=[])):
+            return _inherited(frame, node.attr)
+        case ast.Attribute():
+            owner = unwrap(frame, evaluate(frame, node.value))
+            if isinstance(owner.type, RecordType) and owner.type.names and node.attr == "_replace":
+                return replace_fields, [owner]
+            if isinstance(owner.type, RecordType | RefType | EnumType):
+                found = access.class_attribute(owner.type.cls, node.attr)
+                if isinstance(found, FunctionType):
+                    return found, [owner]
+                if isinstance(found, staticmethod | classmethod):
+                    return getattr(owner.type.cls, node.attr), []
+            callee = access.fetch(frame, access.attribute(frame, owner, node.attr))
+        case _:
+            callee = evaluate(frame, node)
+    if not isinstance(callee.type, Static):
+        raise SubsetError(f"A {callee.type} cannot be called.")
+    return callee.type.target, []
+
+
+def _inherited(frame: Frame, name: str) -> tuple[Any, list[Value]]:
+    receiver = _name(frame, next(iter(frame.source.signature.parameters), "self"))
+    classes = receiver.type.cls.__mro__ if isinstance(receiver.type, RefType) else ()
+    current = frame.source.outer("__class__")
+    for cls in classes[classes.index(current) + 1 :] if current in classes else ():
+        if name in vars(cls):
+            return vars(cls)[name], [receiver]
+    raise SubsetError(f"No base class has a method `{name}`.")
+
+
+def replace_fields(frame: Frame, record: Value, /, **changes: Value) -> Value:
+    """A NamedTuple's `_replace`."""
+    kind = record.type
+    assert isinstance(kind, RecordType)
+    fields = dict(zip(kind.names, record.items(), strict=True))
+    if unknown := sorted(changes.keys() - fields.keys()):
+        raise SubsetError(f"{kind} has no field `{unknown[0]}`.")
+    return coerce(frame, tuple_of(list((fields | changes).values()), kind.cls), kind, f"A field of {kind}")

@@ -1,0 +1,252 @@
+"""The compiler's types and values. A value is a row of scalars, so records cost no memory and no copying."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache, cached_property
+from types import NoneType
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+
+from tickroom.kernel.types import ARRAY_FORMATS, WORD, Struct, StructArray, fields_of, is_record, optional_of, size_of
+
+INT_MIN, INT_MAX = -(1 << 63), (1 << 63) - 1
+
+
+class SubsetError(Exception):
+    """Code that is outside the subset. The frame that was being compiled adds the file and line."""
+
+
+class Type:
+    """`lanes` are the WebAssembly scalars that hold a value, and `offsets` where each lies in memory."""
+
+    name: str
+    lanes: tuple[str, ...]
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        return tuple(range(0, self.size, WORD))
+
+    @property
+    def size(self) -> int:
+        return WORD * len(self.lanes)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Scalar(Type):
+    def __init__(self, name: str, *lanes: str) -> None:
+        self.name = name
+        self.lanes = lanes
+
+
+FLOAT, INT, BOOL, NONE = Scalar("float", "f64"), Scalar("int", "i64"), Scalar("bool", "i32"), Scalar("None")
+NUMBERS = (FLOAT, INT, BOOL)
+
+
+class EnumType(Type):
+    lanes = ("i64",)
+
+    def __init__(self, cls: type[Enum]) -> None:
+        self.name = cls.__name__
+        self.cls = cls
+
+
+class RecordType(Type):
+    """A NamedTuple, or a plain tuple."""
+
+    def __init__(self, cls: Any, items: tuple[Type, ...]) -> None:
+        self.name = f"tuple[{', '.join(map(str, items))}]" if cls is tuple else cls.__name__
+        self.cls = cls
+        self.items = items
+        self.names: tuple[str, ...] = getattr(cls, "_fields", ())
+        self.lanes = tuple(lane for item in items for lane in item.lanes)
+
+    def offset_of(self, index: int) -> int:
+        return sum(item.size for item in self.items[:index])
+
+    @cached_property
+    def offsets(self) -> tuple[int, ...]:
+        return tuple(self.offset_of(index) + at for index, item in enumerate(self.items) for at in item.offsets)
+
+    @cached_property
+    def size(self) -> int:
+        return self.offset_of(len(self.items))
+
+
+class OptionalType(Type):
+    """A flag, then the value."""
+
+    def __init__(self, inner: Type) -> None:
+        self.name = f"{inner} | None"
+        self.inner = inner
+        self.lanes = ("i32", *inner.lanes)
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        return (0, *(WORD + at for at in self.inner.offsets))
+
+    @property
+    def size(self) -> int:
+        return WORD + self.inner.size
+
+
+class ArrayType(Type):
+    """An address and a length. `storage` is the WebAssembly type of an item, or None for structs."""
+
+    lanes = ("i32", "i32")
+
+    def __init__(self, item: Type, stride: int, storage: str | None) -> None:
+        self.name = f"array of {storage or item}"
+        self.item = item
+        self.stride = stride
+        self.storage = storage
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        return (0, 4)
+
+    @property
+    def size(self) -> int:
+        return WORD
+
+
+class Member(NamedTuple):
+    """A field behind a reference. `guard` is a kernel function that is shown each value before it is stored."""
+
+    type: Type
+    offset: int
+    writable: bool = True
+    guard: Callable[..., None] | None = None
+
+
+class RefType(Type):
+    """The address of a `Struct`. A linker may subclass it to lay out classes of its own."""
+
+    lanes = ("i32",)
+
+    def __init__(self, cls: type) -> None:
+        self.name = cls.__name__
+        self.cls = cls
+
+    def member(self, name: str) -> Member | None:
+        field = fields_of(self.cls).get(name)
+        return Member(required_type(field.hint), field.offset) if field else None
+
+
+@dataclass(frozen=True)
+class Static(Type):
+    """Something that exists only while compiling: a module, a class, a function or a string."""
+
+    target: Any
+    lanes = ()
+
+    def __str__(self) -> str:
+        return str(getattr(self.target, "__name__", type(self.target).__name__))
+
+
+class Value(NamedTuple):
+    """Each part is a folded expression over locals and constants: it has no effect, and cannot trap."""
+
+    type: Type
+    parts: tuple[str, ...] = ()
+
+    @property
+    def code(self) -> str:
+        return " ".join(self.parts)
+
+    @property
+    def known(self) -> Any:
+        """The number that this is, if it is a constant; else None."""
+        if self.type not in NUMBERS or not self.parts[0].startswith(".const ", 4):
+            return None
+        text = self.parts[0][11:-1]
+        return float.fromhex(text) if self.type is FLOAT else int(text) if self.type is INT else text == "1"
+
+    def items(self) -> list[Value]:
+        if not isinstance(self.type, RecordType):
+            raise SubsetError(f"A value of type {self.type} has no items: only tuples and records do.")
+        items, start = [], 0
+        for item in self.type.items:
+            items.append(Value(item, self.parts[start : start + len(item.lanes)]))
+            start += len(item.lanes)
+        return items
+
+
+class Place(NamedTuple):
+    """A value in memory that has not been loaded, so that `node.low.x` reads one word."""
+
+    type: Type
+    address: str
+    offset: int
+    writable: bool = True
+    guard: Callable[..., None] | None = None
+    storage: str | None = None  # of an array's item
+
+
+record_type = cache(RecordType)
+optional_type = cache(OptionalType)
+
+
+def scalar(kind: Type, code: str) -> Value:
+    return Value(kind, (code,))
+
+
+def tuple_of(items: Sequence[Value], cls: type = tuple) -> Value:
+    kind = record_type(cls, tuple(item.type for item in items))
+    return Value(kind, tuple(part for item in items for part in item.parts))
+
+
+def zero(kind: Type) -> Value:
+    return Value(kind, tuple(f"({lane}.const 0)" for lane in kind.lanes))
+
+
+def number(value: float) -> Value:
+    if isinstance(value, bool):
+        return scalar(BOOL, f"(i32.const {int(value)})")
+    if isinstance(value, float):
+        return scalar(FLOAT, f"(f64.const {value.hex()})")
+    if not INT_MIN <= value <= INT_MAX:
+        raise SubsetError(f"{value} does not fit a 64-bit integer: write it as a float.")
+    return scalar(INT, f"(i64.const {int(value)})")
+
+
+@cache
+def type_of(hint: Any) -> Type | None:
+    """The one type that an annotation names. None if it names several, or something that kernels cannot hold."""
+    plain: dict[Any, Type] = {float: FLOAT, int: INT, bool: BOOL, NoneType: NONE, None: NONE}
+    if hint in plain:
+        return plain[hint]
+    if hasattr(hint, "__supertype__"):
+        return type_of(hint.__supertype__)
+    if optional_of(hint):
+        inner = type_of(optional_of(hint))
+        return optional_type(inner) if inner else None
+    if is_record(hint):
+        return _record_of(hint, list(get_type_hints(hint).values()))
+    if get_origin(hint) is tuple:
+        return _record_of(tuple, get_args(hint))
+    if hint in ARRAY_FORMATS:
+        item, storage = {"d": (FLOAT, "f64"), "f": (FLOAT, "f32"), "i": (INT, "i32")}[ARRAY_FORMATS[hint]]
+        return ArrayType(item, struct.calcsize(ARRAY_FORMATS[hint]), storage)
+    if get_origin(hint) is StructArray:
+        return ArrayType(required_type(get_args(hint)[0]), size_of(get_args(hint)[0]), None)
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return EnumType(hint)
+    return RefType(hint) if isinstance(hint, type) and issubclass(hint, Struct) else None
+
+
+def required_type(hint: Any) -> Type:
+    kind = type_of(hint)
+    if kind is None:
+        name = hint.__name__ if isinstance(hint, type) else hint
+        raise SubsetError(f"Kernels cannot hold a {name}: use float, int, bool, Vec3, an enum, or a tuple of these.")
+    return kind
+
+
+def _record_of(cls: type, hints: Sequence[Any]) -> Type | None:
+    items = [kind for hint in hints if (kind := type_of(hint))]
+    return record_type(cls, tuple(items)) if len(items) == len(hints) else None
