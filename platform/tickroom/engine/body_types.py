@@ -1,0 +1,87 @@
+"""How the compiler sees a game's classes. A field gets its place in memory when a move first touches it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, get_type_hints
+
+from tickroom.engine.body import DEFAULT_GRID, GRIDS, GUARDS, Body
+from tickroom.engine.kinds import BodyKind
+from tickroom.kernel.types import fields_of, size_of
+from tickroom.kernel.values import INT, Member, RefType, SubsetError, required_type
+from tickroom.vec import Vec3
+
+TYPE_NAMES: dict[Any, str] = {float: "float", int: "int", bool: "bool", Vec3: "vec3"}
+BUILT_IN = ("pos", "vel", "heading", "grounded")
+
+
+class TableType(RefType):
+    """Read-only values side by side: a kind's controls, or the tunables."""
+
+    def __init__(self, cls: type, hints: Mapping[str, Any], name: str) -> None:
+        super().__init__(cls)
+        self.name = name
+        self.described: list[dict[str, Any]] = []
+        self.length = 0
+        self._hints = hints
+        self._members: dict[str, Member] = {}
+        for key, hint in hints.items():
+            if hint in TYPE_NAMES:
+                self._members[key] = Member(required_type(hint), self.length, writable=False)
+                self.described.append({"name": key, "type": TYPE_NAMES[hint], "offset": self.length})
+                self.length += required_type(hint).size
+
+    def member(self, name: str) -> Member | None:
+        if name in self._hints and name not in self._members:
+            raise SubsetError(f"A kernel cannot read {self.name}.{name}: only float, int and bool values reach it.")
+        return self._members.get(name)
+
+
+def tunables_type(cls: type | None) -> TableType:
+    hints = {name: hint for name, hint in get_type_hints(cls).items() if not name.startswith("_")} if cls else {}
+    return TableType(cls or object, hints, cls.__name__ if cls else "")
+
+
+class BodyType(RefType):
+    """The `self` of a move."""
+
+    def __init__(self, kind: BodyKind) -> None:
+        super().__init__(kind.cls)
+        self.kind = kind
+        self.controls = TableType(object, kind.inputs, "The input")
+        self.described: list[dict[str, Any]] = []
+        self.length = size_of(Body)
+        header = fields_of(Body)
+        self._members = {"id": Member(INT, header["id"].offset, writable=False)}
+        if kind.inputs:
+            self._members["input"] = Member(self.controls, header["input"].offset, writable=False)
+        for name in BUILT_IN:
+            self._place(name, header[name].hint, header[name].offset)
+
+    def member(self, name: str) -> Member | None:
+        if name in self.kind.hidden:
+            raise SubsetError(
+                f"{self.name}.{name} is hidden from its owner, whose browser must predict this code: "
+                'declare it visible="owner", or use it only in handlers.'
+            )
+        if name in self.kind.fields and name not in self._members:
+            hint = self.kind.fields[name]
+            if hint not in TYPE_NAMES and not (isinstance(hint, type) and issubclass(hint, Enum)):
+                raise SubsetError(
+                    f"A kernel cannot use {self.name}.{name}: keep what it needs in a float, int, bool, Vec3 or enum "
+                    "field, and set that in a handler."
+                )
+            self._place(name, hint, self.length)
+            self.length += required_type(hint).size
+        if name in ("room", "seat"):
+            raise SubsetError(f"A kernel cannot see the {name}: copy what it needs to a field, in a handler.")
+        return self._members.get(name)
+
+    def _place(self, name: str, hint: Any, offset: int) -> None:
+        self._members[name] = Member(required_type(hint), offset, guard=GUARDS.get(hint))
+        grid = GRIDS.get(name, DEFAULT_GRID) if hint in (float, Vec3) else None
+        described = {"name": name, "type": TYPE_NAMES.get(hint, "enum"), "grid": grid, "offset": offset}
+        if hint not in TYPE_NAMES:
+            described["values"] = [member.name for member in hint]
+        self.described.append(described)
