@@ -1,0 +1,220 @@
+"""Finds the solids that the query might touch: `begin`, then `advance` until it is false."""
+
+from __future__ import annotations
+
+from tickroom.physics.shapes import LEVEL
+from tickroom.physics.world import (
+    ZERO,
+    Filter,
+    Mesh,
+    Query,
+    Solid,
+    Walk,
+    World,
+    at_most,
+    highest,
+    lowest,
+    reach_of,
+)
+from tickroom.vec import Vec3
+
+PAD_M = 1e-4  # far above the narrow phase's tolerance, so that nothing culled here could have been hit
+CACHE_MARGIN = Vec3(0.3, 0.3, 0.3)  # less is gathered again within a tick; more is scanned by every cast
+
+
+def begin(world: World) -> None:
+    query, walk, nearby = world.query, world.walk, world.nearby
+    reach = reach_of(query.u, query.v, query.w, query.radius + PAD_M)
+    end = query.centre + query.motion
+    walk.low = lowest(query.centre, end) - reach
+    walk.high = highest(query.centre, end) + reach
+    walk.next = 0
+    walk.cached = not nearby.crowded and _is_cached(world, walk.low, walk.high, query.only.layers)
+    if not walk.cached:
+        _begin_uncached(world, reach)
+
+
+def advance(world: World) -> bool:
+    """Sets `world.walk.solid` to the next candidate."""
+    walk, only = world.walk, world.query.only
+    if not walk.cached:
+        return _advance_level(world) or _advance_colliders(world)
+    links = world.nearby.links
+    for index in range(walk.next, world.nearby.count):
+        solid = links[index].solid
+        if at_most(solid.low, walk.high) and at_most(walk.low, solid.high) and _is_seen(solid, only):
+            walk.next = index + 1
+            walk.solid = solid
+            return True
+    return False
+
+
+def prefetch(world: World, low: Vec3, high: Vec3, layers: int) -> None:
+    """Makes queries within this box cheap. It overwrites `world.query`."""
+    if _is_cached(world, low, high, layers):
+        return
+    query, nearby = world.query, world.nearby
+    nearby.layers = layers
+    nearby.low = low - CACHE_MARGIN
+    nearby.high = high + CACHE_MARGIN
+    query.centre = (low + high) * 0.5
+    query.motion = ZERO
+    query.limit = 1.0
+    query.only = Filter(layers, 0, 0)
+    reach = (high - low) * 0.5 + CACHE_MARGIN + Vec3(PAD_M, PAD_M, PAD_M)
+    world.walk.low = query.centre - reach
+    world.walk.high = query.centre + reach
+    _begin_uncached(world, reach)
+    nearby.count = 0
+    nearby.crowded = False
+    while not nearby.crowded and _advance_level(world):
+        _keep(world, world.walk.solid)
+    if world.collider_layers & layers != 0:
+        _keep_colliders(world)
+
+
+def _keep_colliders(world: World) -> None:
+    low, high, layers, colliders = world.walk.low, world.walk.high, world.nearby.layers, world.colliders
+    for row in range(world.collider_count):
+        collider = colliders[row]
+        if at_most(collider.low, high) and at_most(low, collider.high) and collider.layer & layers != 0:
+            _keep(world, collider)
+
+
+def _keep(world: World, solid: Solid) -> None:
+    nearby = world.nearby
+    if nearby.count == len(nearby.links):
+        nearby.crowded = True
+        return
+    nearby.links[nearby.count].solid = solid
+    if solid.is_triangle:
+        copy = nearby.triangles[nearby.count]
+        _set_triangle(copy, solid.item, solid.a, solid.b, solid.c)
+        copy.d = solid.d
+        nearby.links[nearby.count].solid = copy
+    nearby.count += 1
+
+
+def _is_cached(world: World, low: Vec3, high: Vec3, layers: int) -> bool:
+    nearby = world.nearby
+    return layers != 0 and nearby.layers == layers and at_most(nearby.low, low) and at_most(high, nearby.high)
+
+
+def _is_seen(solid: Solid, only: Filter) -> bool:
+    if solid.entity == 0:
+        return True
+    return solid.entity != only.skip and solid.entity != only.skip_too and not solid.ignored
+
+
+def _begin_uncached(world: World, reach: Vec3) -> None:
+    query, walk = world.query, world.walk
+    walk.from_low = query.centre + reach
+    walk.from_high = query.centre - reach
+    walk.inverse = Vec3(_inverse(query.motion.x), _inverse(query.motion.y), _inverse(query.motion.z))
+    walk.next = 0
+    walk.end = 0
+    walk.next_collider = 0
+    walk.stack[0] = 0
+    walk.stacked = 1 if len(world.mesh.nodes) > 0 else 0
+
+
+def _inverse(value: float) -> float:
+    return 1.0 / value if abs(value) > 1e-30 else 1e30
+
+
+def _is_on_path(walk: Walk, low: Vec3, high: Vec3, limit: float) -> bool:
+    if not (at_most(low, walk.high) and at_most(walk.low, high)):
+        return False
+    to_low, to_high, inverse = low - walk.from_low, high - walk.from_high, walk.inverse
+    first = Vec3(to_low.x * inverse.x, to_low.y * inverse.y, to_low.z * inverse.z)
+    second = Vec3(to_high.x * inverse.x, to_high.y * inverse.y, to_high.z * inverse.z)
+    enter, leave = lowest(first, second), highest(first, second)
+    return max(enter.x, enter.y, enter.z) <= min(leave.x, leave.y, leave.z, limit)
+
+
+def _advance_colliders(world: World) -> bool:
+    query, walk, colliders = world.query, world.walk, world.colliders
+    if world.collider_layers & query.only.layers == 0:
+        return False
+    for row in range(walk.next_collider, world.collider_count):
+        collider = colliders[row]
+        if (
+            collider.layer & query.only.layers != 0
+            and _is_on_path(walk, collider.low, collider.high, query.limit)
+            and _is_seen(collider, query.only)
+        ):
+            walk.next_collider = row + 1
+            walk.solid = collider
+            return True
+    return False
+
+
+def _advance_level(world: World) -> bool:
+    query, walk, mesh = world.query, world.walk, world.mesh
+    while walk.next < walk.end or _find_leaf(mesh, walk, query):
+        item = walk.next
+        walk.next = item + 1
+        if mesh.items[3 * item] < 0:
+            shape = mesh.shapes[mesh.items[3 * item + 1]]
+            if shape.layer & query.only.layers != 0 and _is_on_path(walk, shape.low, shape.high, query.limit):
+                walk.solid = shape
+                return True
+        elif query.only.layers & LEVEL != 0 and _unpack(mesh, walk, item, query.limit):
+            walk.solid = walk.triangle
+            return True
+    return False
+
+
+def _find_leaf(mesh: Mesh, walk: Walk, query: Query) -> bool:
+    bounds, nodes, stack = mesh.bounds, mesh.nodes, walk.stack
+    stacked = walk.stacked
+    while stacked > 0:
+        stacked -= 1
+        node = stack[stacked]
+        at = 6 * node
+        low = Vec3(bounds[at], bounds[at + 1], bounds[at + 2])
+        high = Vec3(bounds[at + 3], bounds[at + 4], bounds[at + 5])
+        if not _is_on_path(walk, low, high, query.limit):
+            continue
+        first, count = nodes[2 * node], nodes[2 * node + 1]
+        if count > 0:
+            walk.next = first
+            walk.end = first + count
+            walk.stacked = stacked
+            return True
+        # The nearer child goes on top, so that an early hit prunes the other.
+        heading = query.motion.x if count == 0 else query.motion.y if count == -1 else query.motion.z
+        nearer = 1 if heading < 0.0 else 0
+        stack[stacked] = first + 1 - nearer
+        stack[stacked + 1] = first + nearer
+        stacked += 2
+    walk.stacked = 0
+    return False
+
+
+def _unpack(mesh: Mesh, walk: Walk, item: int, limit: float) -> bool:
+    at = 3 * item
+    a, b, c = _vertex(mesh, mesh.items[at]), _vertex(mesh, mesh.items[at + 1]), _vertex(mesh, mesh.items[at + 2])
+    triangle = walk.triangle
+    _set_triangle(triangle, item, a, b, c)
+    if not _is_on_path(walk, triangle.low, triangle.high, limit):
+        return False
+    triangle.d = (b - a).cross(c - a).normalized()
+    return True
+
+
+def _vertex(mesh: Mesh, number: int) -> Vec3:
+    at = 3 * number
+    if len(mesh.vertices) > 0:
+        return Vec3(mesh.vertices[at], mesh.vertices[at + 1], mesh.vertices[at + 2])
+    return Vec3(mesh.wide_vertices[at], mesh.wide_vertices[at + 1], mesh.wide_vertices[at + 2])
+
+
+def _set_triangle(solid: Solid, item: int, a: Vec3, b: Vec3, c: Vec3) -> None:
+    solid.is_triangle = True
+    solid.item = item
+    solid.a = a
+    solid.b = b
+    solid.c = c
+    solid.low = lowest(lowest(a, b), c)
+    solid.high = highest(highest(a, b), c)
