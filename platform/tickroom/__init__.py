@@ -1,0 +1,34 @@
+"""Everything that a game's rules import."""
+
+from tickroom.engine.move import Move, Step, predicted
+from tickroom.errors import BuildError, Refuse, TickroomError
+from tickroom.physics.shapes import (
+    ALL_LAYERS,
+    BLOCKING,
+    HITBOX,
+    LEVEL,
+    PICKUP,
+    SOLID,
+    Box,
+    Capsule,
+    Collider,
+    Hit,
+    Quat,
+    Shape,
+    Sphere,
+    turn,
+)
+from tickroom.rules.entity import Entity, Player
+from tickroom.rules.fields import field
+from tickroom.rules.handlers import command, derived
+from tickroom.rules.inputs import Angle, Axis, Held, Input, Point, Press
+from tickroom.rules.level import Level
+from tickroom.rules.limits import MaxLength, Range
+from tickroom.rules.look import Look
+from tickroom.rules.record import Event, Record
+from tickroom.rules.room import Room
+from tickroom.rules.seat import Seat
+from tickroom.rules.tunables import Tunables
+from tickroom.vec import Vec3
+
+__all__ = ['ALL_LAYERS', 'Angle', 'Axis', 'BLOCKING', 'Box', 'BuildError', 'Capsule', 'Collider', 'Entity', 'Event', 'HITBOX', 'Held', 'Hit', 'Input', 'LEVEL', 'Level', 'Look', 'MaxLength', 'Move', 'PICKUP', 'Player', 'Point', 'Press', 'Quat', 'Range', 'Record', 'Refuse', 'Room', 'SOLID', 'Seat', 'Shape', 'Sphere', 'Step', 'TickroomError', 'Tunables', 'Vec3', 'command', 'derived', 'field', 'predicted', 'turn']

@@ -201,6 +201,9 @@ class Fault(NamedTuple):
     file: str
     line: int
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: in {self.handler}: {self.message} [{self.code}]"
+
 
 @dataclass
 class Outcome:

@@ -1,0 +1,159 @@
+"""A build with its rules imported. Engines load later, when a room of a kind that has one is made."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tickroom.bundle.build import Build
+from tickroom.bundle.folder import DATA
+from tickroom.bundle.modules import GameModules
+from tickroom.engine.kinds import BodyKind, Kernel
+from tickroom.engine.move import is_predicted
+from tickroom.errors import BuildError, TickroomError
+from tickroom.rules.annotations import Signature, hint_of, source_of
+from tickroom.rules.entity import Entity, Player
+from tickroom.rules.hints import near_name
+from tickroom.rules.inputs import Input
+from tickroom.rules.level import Level
+from tickroom.rules.room import Room
+from tickroom.rules.schema import Declarations, classes_in
+from tickroom.wire.inputs import InputCodec
+
+if TYPE_CHECKING:
+    from tickroom.engine.engine import Engine
+
+CREATE_BUDGETS = 100  # `on_create` may spend this many handlers' budgets, since nobody is waiting on a tick
+
+
+class Game:
+    def __init__(self, build: Build, folder: Path | None, interpret_kernels: bool) -> None:
+        self.build = build
+        self.modules = GameModules(build.files, folder)
+        self.interpret_kernels = interpret_kernels
+        self._kinds: dict[str, RoomKind] = {}
+
+    def kind(self, name: str) -> RoomKind:
+        known = self.build.manifest["kinds"]
+        if name not in known:
+            raise TickroomError("no_such_kind", f"There is no room kind {name!r}.{near_name(name, known)}")
+        if name not in self._kinds:
+            self._kinds[name] = RoomKind(self, known[name])
+        return self._kinds[name]
+
+
+def load_game(build: Build, *, folder: Path | None = None, interpret_kernels: bool = False) -> Game:
+    """For a debugger, give the `folder` that the build came from, and interpret kernels to step through them too."""
+    return Game(build, folder, interpret_kernels)
+
+
+class RoomKind:
+    """What all rooms of one kind and one build share."""
+
+    def __init__(self, game: Game, config: Mapping[str, Any]) -> None:
+        self.config = config
+        self.modules = game.modules
+        self._build = game.build
+        self._interpret = game.interpret_kernels
+        modules = list(game.modules.loaded.values())
+        self.declared = Declarations(classes_in(modules, Room)[config["class"]], modules)
+        self.tick_hz: int = config["tick_hz"]
+        self.handler_units: int = config["budget"]["handler"]
+        self.tick_units: int = config["budget"]["tick"]
+        self.create_units = CREATE_BUDGETS * self.handler_units
+        self.rewind_ticks = ceil(config["rewind_ms"] * self.tick_hz / 1000)
+        self.tunables: Mapping[str, Any] = game.build.manifest["tunables"]
+        self.levels = {name: Level(name, level["spots"]) for name, level in config["levels"].items()}
+        self.data = {path.removeprefix(DATA): data for path, data in game.build.files.items() if path.startswith(DATA)}
+        self.codec = InputCodec(config["schema"]["input"])
+        self.resting_input = self.input_of(self.codec.values(self.codec.rest))
+        entities = self.declared.entities
+        self.fields = {cls: list(cls._fields.values()) for cls in (self.declared.room, *entities.values())}
+        self.seen_everywhere = [cls for cls in entities.values() if cls.everywhere]
+        layouts = self._kernel.layout["kinds"] if self._kernel else {}
+        self.kernel_fields = {
+            entities[name]: [entities[name]._fields[each["name"]] for each in layout["fields"]]
+            for name, layout in layouts.items()
+        }
+        self.kernel_names = {cls: frozenset(each.name for each in fields) for cls, fields in self.kernel_fields.items()}
+        self._signatures: dict[Callable[..., Any], Signature] = {}
+        self._fingerprints: dict[str, dict[str, Any]] = {}
+
+    def input_of(self, values: Sequence[Any]) -> Input:
+        controls = object.__new__(self.declared.input)
+        vars(controls).update(zip(self.declared.controls, values, strict=True))
+        return controls
+
+    def signature(self, method: Callable[..., Any]) -> Signature:
+        if method not in self._signatures:
+            self._signatures[method] = Signature.of(method)
+        return self._signatures[method]
+
+    def fingerprints(self, level: str) -> dict[str, Any]:
+        """What a save must share with the build that restores it."""
+        if level not in self._fingerprints:
+            self._fingerprints[level] = {
+                "game": self._build.game,
+                "fields": fields_fingerprint(self.config),
+                "geometry": self.config["levels"][level]["geometry"],
+                "physics": self._kernel and self._build.manifest["files"][self.config["kernel"]["wasm"]]["sha256"][:16],
+            }
+        return self._fingerprints[level]
+
+    def load_engine(self, level: str) -> Engine | None:
+        if self._kernel is None:
+            return None
+        from tickroom.engine.engine import Engine  # a game with no level and no kernel never pays for it
+
+        image = self._build.files[self.config["levels"][level]["image"]]
+        return Engine(self._kernel, image, dict(self.tunables), body_kinds(self.declared) if self._interpret else None)
+
+    @cached_property
+    def _kernel(self) -> Kernel | None:
+        paths, files = self.config["kernel"], self._build.files
+        return paths and Kernel(files[paths["wasm"]], json.loads(files[paths["layout"]]))  # type: ignore[no-any-return]
+
+
+def fields_fingerprint(kind: Mapping[str, Any]) -> str:
+    """Of all that gives a save its meaning: the names and types of fields, events and options."""
+    schema = kind["schema"]
+    classes = [schema["room"], *schema["entities"]]
+    shape = [[each["name"], [[field["name"], field["type"]] for field in each["fields"]]] for each in classes]
+    text = json.dumps([shape, schema["events"], schema["options"], kind["tick_hz"]], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def body_kinds(declared: Declarations) -> list[BodyKind]:
+    """The entity classes that the engine moves or collides with."""
+    inputs = {name: python_type for name, (python_type, _) in declared.controls.items()}
+    return [
+        BodyKind(
+            name,
+            cls,
+            {key: _bare(hint_of(each.declared_in, key)) for key, each in cls._fields.items()},
+            {key for key, each in cls._fields.items() if each.declared.visible == "server"},
+            inputs if issubclass(cls, Player) else {},
+            _move_of(cls),
+            cls.collider,
+        )
+        for name, cls in declared.entities.items()
+        if _move_of(cls) or cls.collider
+    ]
+
+
+def _bare(hint: Any) -> Any:
+    return hint.__origin__ if hasattr(hint, "__metadata__") else hint
+
+
+def _move_of(cls: type[Entity]) -> Any:
+    for name in dir(cls):
+        method = getattr(cls, name, None)
+        if callable(method) and is_predicted(method) != (name == "move"):
+            message = "Only `move` is predicted, and it needs @predicted. The helpers that it calls need no decorator."
+            raise BuildError(f"{cls.__name__}.{name}: {message}", *source_of(method))
+    return getattr(cls, "move", None)

@@ -1,0 +1,70 @@
+"""Puts a level into a build: the glTF for browsers to draw, and its bake for kernels to collide with."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import TYPE_CHECKING, Any
+
+from tickroom.bundle.config import LevelConfig
+from tickroom.bundle.folder import GameFolder
+from tickroom.engine.kinds import Kernel
+from tickroom.errors import BuildError
+from tickroom.rules.hints import near_name
+
+if TYPE_CHECKING:
+    from tickroom.level import BakedLevel
+
+COMPILED = "compiled/"
+
+
+class LevelBaker:
+    def __init__(self, source: GameFolder) -> None:
+        self._source = source
+        self._baked: dict[tuple[str, bool], BakedLevel] = {}
+
+    def bake(self, name: str, level: LevelConfig, kernel: Kernel | None) -> dict[str, Any]:
+        """Returns the level's part of the manifest."""
+        model = self._model_path(level)
+        baked = self._bake(model, level.rest_pose) if model else None
+        spots = {key: [*pos, heading] for key, (pos, heading) in baked.spots.items()} if baked else {}
+        geometry = hashlib.sha256(json.dumps(level.shapes, sort_keys=True).encode())
+        for array in (baked.vertices, baked.indices) if baked else ():
+            geometry.update(array.tobytes())
+        return {
+            "model": model,
+            "image": kernel and self._store_image(f"{COMPILED}{name}.image", kernel, baked, level),
+            "shapes": level.shapes,
+            "spots": spots | level.spots,
+            "geometry": geometry.hexdigest()[:16],
+        }
+
+    def _model_path(self, level: LevelConfig) -> str | None:
+        if level.model is None:
+            return None
+        root = self._source.root
+        try:
+            path = self._source.within(level.model)
+        except BuildError as error:
+            raise level.table.error(level.model_key, f"is wrong: {error.message}") from None
+        if not (root / path).is_file():
+            models = [each.relative_to(root).as_posix() for each in sorted(root.glob("**/*.gl[bt]*"))]
+            raise level.table.error(level.model_key, f"names {path!r}, which is missing.{near_name(path, models)}")
+        return path
+
+    def _bake(self, model: str, rest_pose: bool) -> BakedLevel:
+        from tickroom.level import bake  # rooms never parse glTF, so they never import this
+
+        if (model, rest_pose) not in self._baked:
+            root = self._source.root
+            baked = self._baked[model, rest_pose] = bake(root / model, root=root, rest_pose=rest_pose)
+            for file in baked.files:
+                self._source.include(self._source.within(str(file)), public=True)
+        return self._baked[model, rest_pose]
+
+    def _store_image(self, path: str, kernel: Kernel, baked: BakedLevel | None, level: LevelConfig) -> str:
+        from tickroom.engine.image import make_image
+
+        mesh = (baked.vertices, baked.indices) if baked else (None, None)
+        self._source.add(path, make_image(kernel, *mesh, level.shapes), public=True)
+        return path

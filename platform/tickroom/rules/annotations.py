@@ -1,0 +1,175 @@
+"""Reads annotations into state types. It runs once the game's modules are whole, so classes may name later ones."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+import linecache
+import re
+import sys
+import types
+import typing
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+from tickroom.errors import BuildError
+from tickroom.rules.entity import Entity
+from tickroom.rules.fields import REQUIRED, Declared, Field
+from tickroom.rules.hints import near_name
+from tickroom.rules.limits import MaxLength, Range
+from tickroom.rules.record import Record, RecordType
+from tickroom.rules.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    STR,
+    VEC3,
+    BoundedType,
+    Decoding,
+    DictType,
+    EnumType,
+    InvalidValue,
+    ListType,
+    OptionalType,
+    RefType,
+    Type,
+)
+from tickroom.vec import Vec3
+
+_SIMPLE: dict[Any, Type] = {float: FLOAT, int: INT, bool: BOOL, str: STR, Vec3: VEC3}
+_ALLOWED = "Use float, int, bool, str, an Enum, Vec3, a Record, an entity class, or a list, dict or optional of those."
+
+
+def type_of(annotation: Any, inside: tuple[type, ...] = ()) -> Type:
+    """`inside` holds the records being read, so that one which contains itself is refused."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return _bounded(type_of(arguments[0], inside), arguments[1:])
+    if origin in (typing.Union, types.UnionType) and len(arguments) == 2 and type(None) in arguments:
+        return OptionalType(type_of(arguments[arguments[0] is type(None)], inside))
+    if origin is list and arguments:
+        return ListType(type_of(arguments[0], inside))
+    if origin is dict and arguments:
+        key = type_of(arguments[0], inside)
+        if key.name not in ("str", "int", "enum"):
+            raise InvalidValue("a dict's keys must be str, int or an Enum. For an entity, use its id.")
+        return DictType(key, type_of(arguments[1], inside))
+    return _class_type(origin or annotation, inside)
+
+
+def _class_type(cls: Any, inside: tuple[type, ...]) -> Type:
+    if isinstance(cls, type):
+        if cls in _SIMPLE:
+            return _SIMPLE[cls]
+        if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag):
+            return EnumType(cls)
+        if issubclass(cls, Entity):
+            return RefType(cls)
+        if issubclass(cls, Record):
+            if cls in inside:
+                raise InvalidValue(f"{cls.__name__} cannot contain itself. Keep a list, and refer to items by index.")
+            resolve(cls, inside)
+            return RecordType(cls)
+    raise InvalidValue(f"{getattr(cls, '__name__', cls)} cannot be saved. {_ALLOWED}")
+
+
+def _bounded(of: Type, extras: tuple[Any, ...]) -> Type:
+    for extra in extras:
+        if isinstance(extra, Range | MaxLength):
+            if of.name not in (("int", "float") if isinstance(extra, Range) else ("str", "list", "dict")):
+                raise InvalidValue(f"{type(extra).__name__} does not apply to {of.name}.")
+            of = BoundedType(of, extra)
+    return of
+
+
+def hint_of(cls: type, name: str) -> Any:
+    """One annotation of a class, with its quoted names looked up."""
+    holder = types.SimpleNamespace(__annotations__={name: inspect.get_annotations(cls)[name]})
+    return typing.get_type_hints(holder, vars(sys.modules[cls.__module__]), include_extras=True)[name]
+
+
+def resolve(cls: type[Declared], inside: tuple[type, ...] = ()) -> None:
+    """Gives each field of a class its type."""
+    if cls._resolved:
+        return
+    for each in cls._fields.values():
+        try:
+            _resolve_field(cls, each, (*inside, cls))
+        except (InvalidValue, NameError, TypeError) as error:
+            raise field_error(cls, each, str(error)) from None
+    cls._resolved = True
+
+
+def _resolve_field(cls: type[Declared], each: Field, inside: tuple[type, ...]) -> None:
+    each.type = type_of(hint_of(each.declared_in, each.name), inside)
+    each.is_ref = isinstance(each.type, OptionalType) and isinstance(each.type.of, RefType)
+    if isinstance(each.type, RefType):
+        raise InvalidValue(f"an entity can despawn, so write `{each.type.cls.__name__} | None`.")
+    if issubclass(cls, Record) and (each.declared.character or each.declared.visible != "all"):
+        raise InvalidValue("a record is seen and saved whole. Put `visible` or `character` on the field that holds it.")
+    if each.declared.default is not REQUIRED:
+        each.type.encode(each.declared.default)
+
+
+def field_error(cls: type[Declared], each: Field, message: str) -> BuildError:
+    return BuildError(f"{cls.__name__}.{each.name}: {message}", *line_of(each.declared_in._source, each.name))
+
+
+def line_of(class_source: tuple[str, int], name: str) -> tuple[str, int]:
+    """Where a class's body annotates `name`."""
+    file, first = class_source
+    for number, text in enumerate(linecache.getlines(file)[first:], first + 1):
+        if re.match(rf"\s+{name}\s*:", text):
+            return file, number
+    return class_source
+
+
+def source_of(function: Callable[..., Any]) -> tuple[str, int]:
+    code = inspect.unwrap(function).__code__
+    return code.co_filename, code.co_firstlineno
+
+
+class Signature(NamedTuple):
+    """The typed arguments of a command or a timer's handler."""
+
+    arguments: dict[str, Type]
+    required: frozenset[str]
+    reply: Type | None
+
+    @classmethod
+    def of(cls, method: Callable[..., Any]) -> Signature:
+        try:
+            hints = typing.get_type_hints(method, include_extras=True)
+            parameters = list(inspect.signature(method).parameters.values())[1:]
+            for each in parameters:
+                if each.name not in hints or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+                    raise InvalidValue(f"its argument {each.name!r} must be a named one, with a type annotation.")
+            reply = hints.get("return", type(None))
+            return cls(
+                {each.name: type_of(hints[each.name]) for each in parameters},
+                frozenset(each.name for each in parameters if each.default is each.empty),
+                None if reply is type(None) else type_of(reply),
+            )
+        except (InvalidValue, NameError, TypeError) as error:
+            raise BuildError(f"{method.__qualname__}: {error}", *source_of(method)) from None
+
+    def encode(self, given: dict[str, Any]) -> dict[str, Any]:
+        return self._each(given, lambda of, value: of.encode(value))
+
+    def decode(self, plain: Any, into: Decoding) -> dict[str, Any]:
+        return self._each({} if plain is None else plain, lambda of, value: of.decode(value, into))
+
+    def _each(self, given: Any, convert: Callable[[Type, Any], Any]) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise InvalidValue("arguments are given by name")
+        converted = {}
+        for name, value in given.items():
+            if name not in self.arguments:
+                raise InvalidValue(f"there is no argument {str(name)[:40]!r}.{near_name(name, self.arguments)}")
+            try:
+                converted[name] = convert(self.arguments[name], value)
+            except InvalidValue as error:
+                raise error.within(name) from None
+        if missing := self.required - converted.keys():
+            raise InvalidValue(f"{min(missing)!r} is missing")
+        return converted

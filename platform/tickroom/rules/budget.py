@@ -1,0 +1,46 @@
+"""The meter of the handler that is running. Units are counted, never timed, so every machine agrees on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+
+UNLIMITED = 2**62
+
+
+class OverBudget(BaseException):
+    """Not an Exception, so that a handler's own `except Exception` cannot carry on past its budget."""
+
+
+class Meter:
+    """A room's meter, with the tunables that its rules read."""
+
+    __slots__ = ("left", "tunables")
+
+    def __init__(self, left: int = UNLIMITED, tunables: Mapping[str, Any] | None = None) -> None:
+        self.left = left
+        self.tunables = tunables or {}
+
+
+active: ContextVar[Meter] = ContextVar("meter", default=Meter())  # noqa: B039 - outside a room nothing is counted
+
+
+def charge(units: int) -> bool:
+    """Always true, so that it can stand in a comprehension's condition."""
+    meter = active.get()
+    meter.left -= units
+    if meter.left < 0:
+        raise OverBudget
+    return True
+
+
+@contextmanager
+def metered(meter: Meter) -> Iterator[None]:
+    token = active.set(meter)
+    try:
+        yield
+    finally:
+        active.reset(token)

@@ -1,0 +1,148 @@
+"""Declared fields: how a class's annotations become its only state."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import sys
+import typing
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, dataclass_transform
+
+from tickroom.errors import BuildError
+from tickroom.rules.hints import near_name
+from tickroom.rules.types import InvalidValue, Type
+
+T = TypeVar("T")
+Visibility = Literal["all", "owner", "team", "server"]
+REQUIRED: Any = object()
+
+
+@dataclass(frozen=True)
+class Declaration:
+    default: Any = REQUIRED
+    character: bool = False
+    visible: Visibility = "all"
+
+
+def field(default: T, *, character: bool = False, visible: Visibility = "all") -> T:
+    """Declares a field's default, who may see it, and whether it follows the account from room to room."""
+    if visible not in typing.get_args(Visibility):
+        raise ValueError(f"visible={visible!r} must be one of {', '.join(typing.get_args(Visibility))}")
+    return typing.cast(T, Declaration(default, character, visible))
+
+
+class Field:
+    """One field of one class. It reads and writes the instance's values, or the kernel's memory."""
+
+    __slots__ = ("declared", "declared_in", "index", "is_ref", "name", "type")
+    type: Type
+
+    def __init__(self, name: str, index: int, declared: Declaration, declared_in: type[Declared]) -> None:
+        self.name = name
+        self.index = index
+        self.declared = declared
+        self.declared_in = declared_in
+        self.is_ref = False
+
+    def __get__(self, instance: Declared | None, owner: object = None) -> Any:
+        if instance is None:
+            return self
+        body = instance._body
+        if body is not None and self.name in body.fields:
+            return body.engine.get(body.slot, self.name)
+        value = instance._values[self.index]
+        return None if self.is_ref and value is not None and value._gone else value
+
+    def __set__(self, instance: Declared, value: Any) -> None:
+        value = self.checked(instance, value)
+        instance._touch(self.index)
+        instance._store(self, value)
+
+    def checked(self, instance: Declared, value: Any) -> Any:
+        try:
+            return self.type.check(value)
+        except InvalidValue as error:
+            raise error.within(f"{type(instance).__name__}.{self.name}") from None
+
+    def fresh(self) -> Any:
+        default = self.declared.default
+        return copy.deepcopy(default) if self.type.mutable else default
+
+
+class Body(typing.NamedTuple):
+    """An entity's row in kernel memory."""
+
+    engine: Any
+    slot: int
+    fields: frozenset[str]
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class DeclaredMeta(type):
+    """Gives each class its own fields, and no room for any other attribute."""
+
+    _fields: dict[str, Field]
+    _source: tuple[str, int]
+    _resolved: bool
+
+    def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **kwargs: Any) -> DeclaredMeta:
+        namespace.setdefault("__slots__", ())
+        cls: Any = super().__new__(mcs, name, bases, namespace, **kwargs)
+        caller = sys._getframe(1)
+        cls._source = (caller.f_code.co_filename, caller.f_lineno)
+        cls._resolved = False
+        cls._fields = {}
+        for index, (key, (declared, declared_in)) in enumerate(_declarations(cls, namespace).items()):
+            cls._fields[key] = Field(key, index, declared, declared_in)
+            setattr(cls, key, cls._fields[key])
+        return typing.cast(DeclaredMeta, cls)
+
+
+def _declarations(cls: Any, namespace: dict[str, Any]) -> dict[str, tuple[Declaration, Any]]:
+    found: dict[str, tuple[Declaration, Any]] = {}
+    for base in reversed(cls.__bases__):
+        found |= {name: (each.declared, each.declared_in) for name, each in getattr(base, "_fields", {}).items()}
+    for name, annotation in inspect.get_annotations(cls).items():
+        if "ClassVar" in str(annotation):
+            continue
+        if name not in found and (name.startswith("_") or any(hasattr(base, name) for base in cls.__bases__)):
+            raise BuildError(f"{cls.__name__}.{name} cannot be a field: the name is taken or private.", *cls._source)
+        found[name] = (Declaration(), cls)
+    for name, (inherited, declared_in) in found.items():
+        if name in namespace:
+            given = namespace[name]
+            plain = Declaration(given, inherited.character, inherited.visible)
+            found[name] = (given if isinstance(given, Declaration) else plain, declared_in)
+    return found
+
+
+class Declared(metaclass=DeclaredMeta):
+    """The base of rooms, entities and records."""
+
+    __slots__ = ("_values",)
+    _body = typing.cast("Body | None", None)  # an annotation here would declare a field
+
+    def __init__(self, **given: Any) -> None:
+        cls = type(self)
+        if not cls._resolved:
+            from tickroom.rules.annotations import resolve  # which imports the classes that derive from this one
+
+            resolve(cls)
+        for name in given.keys() - cls._fields.keys():
+            raise TypeError(f"{cls.__name__} has no field {name!r}.{near_name(name, cls._fields)}")
+        self._values: list[Any] = []
+        for name, each in cls._fields.items():
+            if name not in given and each.declared.default is REQUIRED:
+                raise TypeError(f"{cls.__name__} needs a value for {name!r}, which has no default.")
+            self._values.append(each.checked(self, given[name] if name in given else each.fresh()))
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in type(self)._fields)
+        return f"{type(self).__name__}({shown})"
+
+    def _touch(self, index: int) -> None:
+        """Called before a field, or anything inside it, changes."""
+
+    def _store(self, field: Field, value: Any) -> None:
+        self._values[field.index] = value

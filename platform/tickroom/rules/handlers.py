@@ -1,0 +1,59 @@
+"""Decorators for a game's methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Generic, NoReturn, TypeVar, overload
+
+from tickroom.rules.stateful import Stateful
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def command(method: F) -> F:
+    """Lets a player's client call this method of its Player. Arguments are checked against the annotations.
+
+    What it returns is the reply. `raise Refuse(code)` turns the command down.
+    """
+    method.__dict__["_command"] = True
+    return method
+
+
+def is_command(value: object) -> bool:
+    return getattr(value, "_command", False) is True
+
+
+class Derived(Generic[T]):
+    def __init__(self, build: Callable[[Any], T], sources: tuple[str, ...]) -> None:
+        self.build = build
+        self.sources = sources
+        self.__doc__ = build.__doc__
+
+    @overload
+    def __get__(self, instance: None, owner: object = None) -> Derived[T]: ...
+    @overload
+    def __get__(self, instance: Stateful, owner: object = None) -> T: ...
+    def __get__(self, instance: Stateful | None, owner: object = None) -> Derived[T] | T:
+        if instance is None:
+            return self
+        world = instance._in_world
+        key = [world.plain(instance, name) for name in self.sources]
+        kept = instance._derived.get(self.build.__name__)
+        if kept is None or kept[0] != key:
+            kept = instance._derived[self.build.__name__] = (key, world.derive(self.build, instance))
+        value: T = kept[1]
+        return value
+
+    def __set__(self, instance: Stateful, value: object) -> NoReturn:
+        raise AttributeError(f"{self.build.__qualname__} is derived, so it cannot be set.")
+
+
+def derived(*sources: str) -> Callable[[Callable[[Any], T]], Derived[T]]:
+    """A value that is neither saved nor sent: it is built on first use, after a restore, and when a source changes.
+
+    `sources` names the fields that it reads. It may be of any type, and rules must not change it.
+    """
+    if not all(isinstance(name, str) for name in sources):
+        raise TypeError('Write @derived() with its brackets, and name the fields that it reads: @derived("size").')
+    return lambda build: Derived(build, sources)

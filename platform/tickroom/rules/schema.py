@@ -1,0 +1,193 @@
+"""One room kind's declarations, gathered and checked. Saves, hashes and the wire all follow this one schema."""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+from tickroom.errors import BuildError
+from tickroom.physics.shapes import Collider
+from tickroom.rules.annotations import Signature, field_error, resolve, source_of, type_of
+from tickroom.rules.entity import Entity, Player
+from tickroom.rules.fields import REQUIRED, Field
+from tickroom.rules.handlers import Derived, is_command
+from tickroom.rules.hints import near_name
+from tickroom.rules.inputs import Input, controls_of
+from tickroom.rules.record import Event, Record, RecordType
+from tickroom.rules.room import Room
+from tickroom.rules.stateful import Stateful
+
+T = TypeVar("T")
+_TAKEN_IN_SNAPSHOTS = ("id", "kind")
+_HOOKS = tuple(name for name in vars(Room) if name.startswith("on_"))
+
+
+class Command(NamedTuple):
+    method: Callable[..., Any]
+    signature: Signature
+
+
+def classes_in(modules: Iterable[ModuleType], base: type[T]) -> dict[str, type[T]]:
+    """The game's own subclasses of `base`, by name."""
+    found: dict[str, type[T]] = {}
+    for module in modules:
+        for cls in vars(module).values():
+            if isinstance(cls, type) and issubclass(cls, base) and cls.__module__ == module.__name__:
+                if found.setdefault(cls.__name__, cls) is not cls:
+                    raise BuildError(f"Two classes are named {cls.__name__}. Rename one.", *vars(cls)["_source"])
+    return dict(sorted(found.items()))
+
+
+class Declarations:
+    def __init__(self, room: type[Room], modules: Sequence[ModuleType]) -> None:
+        self.room = room
+        self.entities = {name: cls for name, cls in classes_in(modules, Entity).items() if _belongs(cls, room)}
+        self.players = [cls for cls in self.entities.values() if issubclass(cls, Player)]
+        for cls in (room, *self.entities.values()):
+            resolve(cls)
+            _check_class(cls)
+        self._check_room()
+        self.input = self._input_class()
+        self.controls = controls_of(self.input)
+        self.events = {cls: type_of(cls) for cls in classes_in(modules, Event).values()}
+        self.commands = {cls: _commands_of(cls) for cls in self.players}
+        self.options = _options_of(room)
+
+    def describe(self, kernel_fields: Mapping[str, Mapping[str, float | None]]) -> dict[str, Any]:
+        """`kernel_fields` gives, by class, the grid of each field that lives in kernel memory."""
+        return {
+            "room": {"name": self.room.__name__, "fields": _describe_fields(self.room, {})},
+            "entities": [
+                {
+                    "name": name,
+                    "player": issubclass(cls, Player),
+                    "fields": _describe_fields(cls, kernel_fields.get(name, {})),
+                    "collider": cls.collider and _describe_collider(cls.collider),
+                    "look": cls.look and cls.look.describe(),
+                }
+                for name, cls in self.entities.items()
+            ],
+            "input": [described for _, described in self.controls.values()],
+            "events": {cls.__name__: of.describe() for cls, of in self.events.items()},
+            "commands": self._describe_commands(),
+            "options": self.options and self.options.describe(),
+        }
+
+    def _describe_commands(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for commands in self.commands.values():
+            for name, (method, signature) in commands.items():
+                arguments = [
+                    {"name": key, "type": of.describe(), "required": key in signature.required}
+                    for key, of in signature.arguments.items()
+                ]
+                described = {"arguments": arguments, "reply": signature.reply and signature.reply.describe()}
+                if found.setdefault(name, described) != described:
+                    raise BuildError(f"Two commands are named {name!r}, with different types.", *source_of(method))
+        return found
+
+    def _check_room(self) -> None:
+        room = self.room
+        if room.on_join is Room.on_join or not self.players:
+            raise BuildError(f"{room.__name__} needs an on_join that returns a Player of its own.", *room._source)
+        for each in room._fields.values():
+            if each.declared.default is REQUIRED:
+                raise field_error(room, each, "a room's field needs a default.")
+            if each.declared.visible in ("owner", "team"):
+                raise field_error(room, each, "a room has no owner or team. Put the field on an entity.")
+        for name, method in inspect.getmembers(room, inspect.isfunction):
+            near = near_name(name, _HOOKS)
+            if name.startswith("on_") and name not in _HOOKS:
+                raise BuildError(f"{room.__name__}.{name} is not a hook, so nothing calls it.{near}", *source_of(method))
+
+    def _input_class(self) -> type[Input]:
+        used = {found for cls in self.players for found in _parameters(cls)[1:2] if isinstance(found, type)} - {Input}
+        if len(used) > 1:
+            names = " and ".join(sorted(cls.__name__ for cls in used))
+            raise BuildError(f"The players of one room share one Input class, not {names}.", *self.room._source)
+        return used.pop() if used else Input
+
+
+def _parameters(cls: type) -> tuple[Any, ...]:
+    """What stands in the brackets of `Player[...]`."""
+    for base in cls.__mro__:
+        for written in vars(base).get("__orig_bases__", ()):
+            if typing.get_origin(written) is Player:
+                arguments = typing.get_args(written)
+                for quoted in arguments[1:]:
+                    if isinstance(quoted, typing.ForwardRef):
+                        message = f"Define {quoted.__forward_arg__} above {base.__name__}, and name it without quotes."
+                        raise BuildError(message, *vars(base)["_source"])
+                return arguments
+    return ()
+
+
+def _belongs(cls: type[Entity], room: type[Room]) -> bool:
+    named = _parameters(cls)[:1]
+    name = named and getattr(named[0], "__forward_arg__", getattr(named[0], "__name__", None))
+    return not name or name == "Any" or isinstance(named[0], TypeVar) or name in [b.__name__ for b in room.__mro__]
+
+
+def _check_class(cls: type[Stateful]) -> None:
+    for each in cls._fields.values():
+        _check_field(cls, each)
+    for name, member in inspect.getmembers(cls):
+        if isinstance(member, Derived):
+            for source in set(member.sources) - cls._fields.keys():
+                message = f"{cls.__name__} has no field {source!r}.{near_name(source, cls._fields)}"
+                raise BuildError(message, *source_of(member.build))
+        elif is_command(member) and not issubclass(cls, Player):
+            raise BuildError(f"The command {name!r} must be a method of a Player.", *source_of(member))
+        elif inspect.iscoroutinefunction(member):
+            raise BuildError(f"{name} cannot be async: rules do no I/O. For later, use a timer.", *source_of(member))
+
+
+def _check_field(cls: type[Stateful], each: Field) -> None:
+    if each.name in _TAKEN_IN_SNAPSHOTS and issubclass(cls, Entity):
+        raise field_error(cls, each, "snapshots use this name for the entity itself. Choose another.")
+    if each.declared.character:
+        if not issubclass(cls, Player):
+            raise field_error(cls, each, "only a Player's field can be part of a character.")
+        if each.type.has_refs:
+            raise field_error(cls, each, "a character leaves the room, so it cannot refer to an entity.")
+
+
+def _commands_of(cls: type) -> dict[str, Command]:
+    return {name: Command(method, Signature.of(method)) for name, method in inspect.getmembers(cls, is_command)}
+
+
+def _options_of(room: type[Room]) -> RecordType | None:
+    """Read from `on_join(self, seat: Seat[Options])`."""
+    try:
+        hints = typing.get_type_hints(room.on_join)
+    except NameError as error:
+        raise BuildError(f"{room.__name__}.on_join: {error}", *source_of(room.on_join)) from None
+    hints.pop("return", None)
+    declared = [each for hint in hints.values() for each in typing.get_args(hint) if each not in (type(None), Any)]
+    if not declared:
+        return None
+    if not (isinstance(declared[0], type) and issubclass(declared[0], Record)):
+        raise BuildError("A seat's options must be a Record.", *source_of(room.on_join))
+    resolve(declared[0])
+    return RecordType(declared[0])
+
+
+def _describe_collider(collider: Collider) -> dict[str, Any]:
+    return {"half": list(collider.shape.half), "radius": collider.shape.radius, "layer": collider.layer}
+
+
+def _describe_fields(cls: type[Stateful], grids: Mapping[str, float | None]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "type": each.type.describe(),
+            "visible": each.declared.visible,
+            "character": each.declared.character,
+            "predicted": name in grids,
+            "grid": grids.get(name),
+        }
+        for name, each in cls._fields.items()
+    ]

@@ -1,0 +1,61 @@
+"""What rooms and entities share: a place in a world, which hears of every change before it is made."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tickroom.errors import TickroomError
+from tickroom.rules.fields import Body, Declared, Field
+
+if TYPE_CHECKING:
+    from tickroom.sim.world import World
+
+Place = tuple[str, int]  # a file and a line
+
+
+class Stateful(Declared):
+    __slots__ = ("_body", "_derived", "_digest", "_dirty", "_gone", "_id", "_packed", "_row", "_world")
+
+    def __init__(self, **given: Any) -> None:
+        self._blank()
+        super().__init__(**given)
+
+    def _blank(self) -> None:
+        self._world: World | None = None
+        self._body: Body | None = None
+        self._id = 0
+        self._gone = False
+        self._row: tuple[Any, ...] = ()  # the values as the last handler left them, which is what an undo returns to
+        self._packed = b""
+        self._digest = 0
+        self._dirty: dict[int, Place] = {}  # fields changed by the running handler, and where
+        self._derived: dict[str, tuple[Any, Any]] = {}
+
+    def __reduce_ex__(self, protocol: Any) -> NoReturn:
+        raise TypeError(f"A {type(self).__name__} cannot be copied. Make a new one from its fields.")
+
+    @property
+    def _in_world(self) -> World:
+        if self._world is None:
+            raise TickroomError("not_spawned", f"This {type(self).__name__} is not in a room yet.")
+        return self._world
+
+    def _touch(self, index: int) -> None:
+        world = self._world
+        if world is not None and not self._gone:
+            if not self._dirty:
+                world.touch(self)
+            writer = sys._getframe(2)
+            while writer.f_back is not None and "__charge__" not in writer.f_globals:
+                writer = writer.f_back
+            self._dirty[index] = (writer.f_code.co_filename, writer.f_lineno)
+
+    def _store(self, field: Field, value: Any) -> None:
+        body = self._body
+        if body is not None and field.name in body.fields:
+            body.engine.set(body.slot, field.name, value)
+        else:
+            self._values[field.index] = value
+        if field.name == "pos" and self._id and self._world is not None:
+            self._world.space.moved.add(self._id)

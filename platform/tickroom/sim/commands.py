@@ -1,0 +1,53 @@
+"""Players' commands. Each is applied at most once, and answered by an event to its seat alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tickroom.errors import TickroomError
+from tickroom.rules.hints import near_name
+from tickroom.rules.types import Decoding, InvalidValue, Type
+from tickroom.sim.events import REPLY
+from tickroom.sim.journal import Command
+from tickroom.sim.seats import SeatState
+
+if TYPE_CHECKING:
+    from tickroom.sim.world import World
+
+
+def apply_command(world: World, command: Command) -> None:
+    seat = world.seating.seats.get(command.seat)
+    if seat is None or command.seq <= seat.command_seq:
+        return
+    seat.command_seq = command.seq
+    try:
+        _dispatch(world, seat, command)
+    except TickroomError as error:
+        refusal = {"code": str(error.code)[:64], "message": str(error.message)[:500]}
+        world.outlet.send_now(REPLY, {"seq": command.seq, "error": refusal}, [seat.id])
+
+
+def _dispatch(world: World, seat: SeatState, command: Command) -> None:
+    if not seat.entity:
+        raise TickroomError("spectating", "A spectator cannot send commands.")
+    player = world.seating.player(seat)
+    known = world.kind.declared.commands[type(player)]
+    if command.name not in known:
+        message = f"There is no command {command.name[:40]!r}.{near_name(command.name, known)}"
+        raise TickroomError("unknown_command", message)
+    if world.outcome.units >= world.kind.tick_units:
+        raise TickroomError("room_busy", "The room has spent this step's budget on commands. Send it again.")
+    signature = known[command.name].signature
+    try:
+        arguments = signature.decode(command.arguments, Decoding(world.state.entities.get))
+    except InvalidValue as error:
+        raise TickroomError("invalid_command", f"{command.name}: {error}") from None
+    ran = world.run(_call, getattr(player, command.name), arguments, world, command, signature.reply)
+    if ran.error is not None:
+        raise ran.error
+
+
+def _call(method: Callable[..., Any], arguments: Any, world: World, command: Command, reply: Type | None) -> None:
+    value = method(**arguments)
+    world.outlet.reply({"seq": command.seq, "value": reply and reply.encode(value)}, command.seat)

@@ -1,0 +1,31 @@
+"""Plain data to bytes and hashes."""
+
+from __future__ import annotations
+
+from hashlib import blake2b
+from typing import Any
+
+import msgpack
+
+from tickroom.errors import TickroomError
+
+
+def pack(plain: Any) -> bytes:
+    packed: bytes = msgpack.packb(plain, buf_size=256)
+    return packed
+
+
+def unpack(packed: bytes) -> Any:
+    return msgpack.unpackb(packed, strict_map_key=False)
+
+
+def digest(packed: bytes) -> int:
+    return int.from_bytes(blake2b(packed, digest_size=8).digest(), "little")
+
+
+def pack_within(plain: Any, most_bytes: int, what: str) -> bytes:
+    packed = pack(plain)
+    if len(packed) > most_bytes:
+        message = f"This {what} takes {len(packed):,} bytes, and the limit is {most_bytes:,}."
+        raise TickroomError(f"{what}_too_large", message)
+    return packed

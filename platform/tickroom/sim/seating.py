@@ -1,0 +1,262 @@
+"""Seats from reservation to leave. One account has one body, and every lease that comes in goes back out once."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tickroom.errors import TickroomError
+from tickroom.rules.entity import Player, arriving
+from tickroom.rules.hints import near_name
+from tickroom.rules.seat import Seat
+from tickroom.rules.types import NO_ENTITIES, InvalidValue
+from tickroom.sim.journal import Attach, Closed, Drop, HandBack, Join, Leave, Recall, Reserve
+from tickroom.sim.leases import Leases
+from tickroom.sim.seats import Reservation, SeatState, display_name, read_character, write_character
+
+if TYPE_CHECKING:
+    from tickroom.sim.world import World
+
+AnyPlayer = Player[Any, Any]
+
+
+class Seating:
+    def __init__(self, world: World) -> None:
+        self.seats: dict[int, SeatState] = {}
+        self.by_entity: dict[int, SeatState] = {}
+        self.reservations: dict[str, Reservation] = {}
+        self.leases = Leases()
+        self.next_id = 1
+        self._world = world
+        self._config = world.kind.config
+        self._kicked: list[tuple[AnyPlayer, str, str]] = []
+
+    @property
+    def free(self) -> int:
+        seats: int = self._config["seats"]
+        return max(0, seats - len(self.by_entity) - len(self.reservations))
+
+    @property
+    def joining(self) -> bool:
+        return arriving.get() is not None
+
+    def player(self, seat: SeatState) -> AnyPlayer:
+        player = self._world.state.entities[seat.entity]
+        assert isinstance(player, Player)
+        return player
+
+    def seat_of(self, player: AnyPlayer) -> Seat[Any]:
+        seat = self.by_entity.get(player.id)
+        if seat is not None:
+            return self._shown(seat)
+        return self._bot_seat(player.id) if player.bot else arriving.get() or self._bot_seat(player.id)
+
+    def join(self, join: Join) -> int:
+        seat = self._find(join.account, join.spectator)
+        if join.lease and (join.lease < seat.lease if seat else self.leases.is_stale(join)):
+            raise TickroomError("stale_join", "The character was recalled while this join was on its way.")
+        try:
+            party = [each for each in dict.fromkeys(join.party) if each != join.account and self._is_new(each)]
+            self._admit(len(party) + (not join.spectator and self._is_new(join.account)))
+            seat = seat or self._seat(join)
+        except TickroomError:
+            if seat is None and join.lease:
+                self._hand_back(join.account, join.lease, None)
+            raise
+        seat.lease = max(seat.lease, join.lease)
+        if seat.expires_ms is not None:
+            seat.expires_ms = max(seat.expires_ms, self._in(self._config["reserve_s"]))
+        self.reservations |= {account: Reservation({}, self._in(self._config["reserve_s"])) for account in party}
+        return seat.id
+
+    def reserve(self, reserve: Reserve) -> None:
+        self._admit(sum(map(self._is_new, reserve.accounts)))
+        expires_ms = self._in(self._config["reserve_s"] if reserve.seconds is None else reserve.seconds)
+        for account, data in reserve.accounts.items():
+            if self._find(account, spectator=False) is None:
+                self.reservations[account] = Reservation(data, expires_ms)
+
+    def attach(self, attach: Attach) -> int:
+        seat = self.seats.get(attach.seat)
+        if seat is None or seat.account != attach.account:
+            raise TickroomError("seat_gone", "This seat is no longer held. Join again.")
+        if 0 < attach.epoch < seat.epoch:
+            raise TickroomError("superseded", "Another connection has taken this seat.")
+        returning = seat.epoch > 0 and not seat.connected
+        seat.epoch = attach.epoch or seat.epoch + 1
+        self._set_connected(seat, True, None)
+        if returning and seat.entity:
+            self._world.run(self._world.room.on_return, self.player(seat))
+        return seat.epoch
+
+    def drop(self, drop: Drop) -> None:
+        seat = self.seats.get(drop.seat)
+        if seat is not None and seat.connected and seat.epoch == drop.epoch:
+            grace_s = self._config["grace_s" if seat.entity else "reserve_s"]
+            self._set_connected(seat, False, None if grace_s is None else self._in(grace_s))
+            if seat.entity:
+                self._world.run(self._world.room.on_drop, self.player(seat))
+
+    def leave(self, leave: Leave) -> None:
+        if leave.seat in self.seats:
+            self.unseat(self.seats[leave.seat], leave.code, leave.message)
+
+    def recall(self, recall: Recall) -> None:
+        seat = self._find(recall.account, spectator=False)
+        if seat is not None and seat.lease <= recall.lease:
+            seat.lease = recall.lease
+            self.unseat(seat, "recalled", "Your character was called out of this room.")
+        else:
+            self._hand_back(recall.account, recall.lease, None)
+
+    def kick(self, player: AnyPlayer, code: str, message: str) -> None:
+        self._world.defer(partial(self._kicked.append, (player, code, message)))
+
+    def settle(self) -> None:
+        """Carries out what handlers asked for. Each `on_leave` is a handler of its own, so it cannot run inside one."""
+        while self._kicked:
+            player, code, message = self._kicked.pop(0)
+            if player.id in self.by_entity:
+                self.unseat(self.by_entity[player.id], code, message)
+            elif player.alive:
+                self._remove(player)
+        reason = self._world.ending
+        if reason is not None:
+            self.reservations.clear()
+            while self.seats:
+                self.unseat(next(iter(self.seats.values())), "room_ended", f"The room has ended: {reason}")
+            self._kicked.clear()
+
+    def expire(self) -> None:
+        now_ms = self._world.now_ms
+        for account in [account for account, held in self.reservations.items() if held.expires_ms <= now_ms]:
+            del self.reservations[account]
+        for seat in [seat for seat in self.seats.values() if seat.expires_ms is not None and seat.expires_ms <= now_ms]:
+            self.unseat(seat, "seat_expired", "The seat was given up, since nobody was connected to it.")
+
+    def next_expiry_ms(self) -> int | None:
+        deadlines = [seat.expires_ms for seat in self.seats.values() if seat.expires_ms is not None]
+        return min([*deadlines, *(held.expires_ms for held in self.reservations.values())], default=None)
+
+    def balance_bots(self, arriving_people: int = 0) -> None:
+        """Bots keep people company: they make the players up to `bots`, and leave an empty room."""
+        people = len(self.by_entity) + arriving_people
+        wanted = max(0, self._config["bots"] - people) if people else 0
+        bots = [each for each in self._world.state.all(Player) if each.id not in self.by_entity]
+        for bot in bots[wanted:]:
+            self._remove(bot)
+        for _ in range(wanted - len(bots)):
+            if self._world.run(self._enter, self._world.room.on_join, self._bot_seat(self._world.state.next_id)).error:
+                break
+
+    def unseat(self, seat: SeatState, code: str, message: str) -> None:
+        world = self._world
+        character = None
+        if seat.entity:
+            player = self.player(seat)
+            self._remove(player)
+            fields = {name: player._row[each.index] for name, each in player._fields.items() if each.declared.character}
+            character = write_character(seat.character, fields)
+            del self.by_entity[seat.entity]
+        if seat.lease:
+            self._hand_back(seat.account, seat.lease, character)
+        del self.seats[seat.id]
+        world.events.forget(seat.id)
+        world.outcome.closed.append(Closed(seat.id, code, message))
+
+    def _remove(self, player: AnyPlayer) -> None:
+        self._world.run(self._world.room.on_leave, player)
+        self._world.run_own(self._world.state.despawn, player)
+
+    def _find(self, account: str, spectator: bool) -> SeatState | None:
+        return next((s for s in self.seats.values() if s.account == account and (not s.entity) == spectator), None)
+
+    def _is_new(self, account: str) -> bool:
+        return account not in self.reservations and self._find(account, spectator=False) is None
+
+    def _admit(self, newcomers: int) -> None:
+        if self._world.ending is not None:
+            raise TickroomError("room_ended", "The room has ended.")
+        if newcomers and self._world.room.locked:
+            raise TickroomError("room_locked", "The room is not taking new players.")
+        if newcomers > self.free:
+            raise TickroomError("room_full", f"The room has {self.free} free seats, and this needs {newcomers}.")
+
+    def _seat(self, join: Join) -> SeatState:
+        world = self._world
+        held = None if join.spectator else self.reservations.get(join.account)
+        seat = SeatState(
+            *(self.next_id, join.account, display_name(join.options, join.claims, f"Player {self.next_id}")),
+            *(join.guest, join.claims, {} if join.spectator else join.options, held.data if held else {}),
+            *(join.lease, join.character, world.events.last, self._in(self._config["reserve_s"])),
+        )
+        if not join.spectator:
+            self._seat_player(seat)
+        elif len(self.seats) - len(self.by_entity) >= self._config["spectators"]:
+            raise TickroomError("spectators_full", f"The room takes {self._config['spectators']} spectators.")
+        self.next_id += 1
+        self.seats[seat.id] = seat
+        return seat
+
+    def _seat_player(self, seat: SeatState) -> None:
+        world = self._world
+        shown = self._shown(seat)
+        if len(world.state.all(Player)) >= self._config["seats"]:
+            self.balance_bots(arriving_people=1)
+        ran = world.run(self._enter, world.room.on_join, shown, seat)
+        if ran.error is not None:
+            self.by_entity.pop(seat.entity, None)
+            raise ran.error
+        self.reservations.pop(seat.account, None)
+
+    def _enter(self, on_join: Callable[..., Any], shown: Seat[Any], seat: SeatState | None = None) -> None:
+        token = arriving.set(shown)
+        try:
+            player = on_join(shown)
+        finally:
+            arriving.reset(token)
+        if not isinstance(player, Player) or player._row or player._gone:
+            raise TypeError(f"on_join must return a new Player, not {player!r}.")
+        if not player.id:
+            self._world.spawn(player)
+        if sum(isinstance(each, Player) for each in self._world.state.spawned) > 1:
+            raise TypeError("on_join may spawn only the Player that it returns.")
+        player.bot = player.connected = shown.bot
+        if seat is not None:
+            seat.entity = player.id
+            self.by_entity[player.id] = seat
+
+    def _shown(self, seat: SeatState) -> Seat[Any]:
+        claims, data = copy.deepcopy((seat.claims, seat.data))  # so that rules cannot change what is saved
+        character = read_character(seat.character)["fields"]
+        return Seat(seat.account, seat.name, self._options(seat.options), seat.guest, False, claims, data, character)
+
+    def _bot_seat(self, number: int) -> Seat[Any]:
+        return Seat(f"bot-{number}", f"Bot {number}", self._options({}), bot=True)
+
+    def _options(self, given: Mapping[str, Any]) -> Any:
+        declared = self._world.kind.declared.options
+        own = [] if declared is None else list(declared.fields)
+        known = ["name", *self._config["match_by"], *own]
+        for name in given:
+            if name not in known:
+                raise TickroomError("invalid_options", f"There is no option {name[:40]!r}.{near_name(name, known)}")
+        try:
+            chosen = {name: given[name] for name in own if name in given}
+            return declared and declared.decode(chosen, NO_ENTITIES)
+        except InvalidValue as error:
+            raise TickroomError("invalid_options", f"The options are not valid: {error}") from None
+
+    def _set_connected(self, seat: SeatState, connected: bool, expires_ms: int | None) -> None:
+        seat.connected, seat.expires_ms = connected, expires_ms
+        if seat.entity:
+            self._world.run_own(setattr, self.player(seat), "connected", connected)
+
+    def _hand_back(self, account: str, lease: int, character: bytes | None) -> None:
+        self.leases.settle(account, lease, self._world.now_ms)
+        self._world.outcome.effects.append(HandBack(account, lease, character))
+
+    def _in(self, seconds: float) -> int:
+        return self._world.now_ms + round(seconds * 1000)

@@ -1,0 +1,71 @@
+"""What a room keeps about a seat, and how a join's options and character are read."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom.sim.limits import MAX_NAME_LENGTH
+from tickroom.sim.packing import pack, unpack
+
+CHARACTER_FORMAT = 1
+
+
+@dataclass
+class SeatState:
+    """Saved by position: new fields go at the end, with defaults."""
+
+    id: int
+    account: str
+    name: str
+    guest: bool
+    claims: Mapping[str, Any]
+    options: Mapping[str, Any]
+    data: Mapping[str, Any]
+    lease: int
+    character: bytes | None  # as it arrived: fields that this build does not know go back unchanged
+    event_floor: int
+    expires_ms: int | None
+    entity: int = 0  # a spectator has none
+    epoch: int = 0
+    connected: bool = False
+    input_seq: int = 0
+    command_seq: int = 0
+    seen: int = 0
+
+
+class Reservation(NamedTuple):
+    data: Mapping[str, Any]
+    expires_ms: int
+
+
+def read_character(stored: bytes | None) -> dict[str, Any]:
+    if stored is None:
+        return {"format": CHARACTER_FORMAT, "version": 1, "fields": {}}
+    try:
+        character: dict[str, Any] = unpack(stored)
+        newer = character["format"] > CHARACTER_FORMAT
+        dict(character["fields"])
+    except (ValueError, TypeError, KeyError) as error:
+        raise TickroomError("character_unreadable", f"The saved character cannot be read: {error!r}.") from None
+    if newer:
+        raise TickroomError("character_too_new", "The character was saved by a newer Tickroom.")
+    return character
+
+
+def write_character(arrived: bytes | None, fields: Mapping[str, Any]) -> bytes:
+    character = read_character(arrived)
+    return pack(character | {"fields": character["fields"] | dict(fields)})
+
+
+def display_name(options: Mapping[str, Any], claims: Mapping[str, Any], fallback: str) -> str:
+    """The `name` option, else the token's `name` claim. It stays as typed, less controls and outer spaces."""
+    name = options.get("name", "")
+    if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH:
+        raise TickroomError("invalid_options", f"The option 'name' must be text of up to {MAX_NAME_LENGTH} characters.")
+    claimed = claims.get("name")
+    name = name or (claimed[:MAX_NAME_LENGTH] if isinstance(claimed, str) else "")
+    return "".join(each for each in name if unicodedata.category(each) not in ("Cc", "Cs")).strip() or fallback

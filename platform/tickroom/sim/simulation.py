@@ -1,0 +1,265 @@
+"""A room as a function of its journal: the same save and the same entries give the same bits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import astuple
+from typing import TYPE_CHECKING, Any
+
+from tickroom.bundle.options import room_options
+from tickroom.errors import TickroomError
+from tickroom.rules import budget
+from tickroom.rules.entity import Player
+from tickroom.rules.hints import near_name
+from tickroom.rules.types import NO_ENTITIES, InvalidValue
+from tickroom.sim import journal
+from tickroom.sim.commands import apply_command
+from tickroom.sim.events import KEEP_MS, SeatEvent
+from tickroom.sim.interest import interest
+from tickroom.sim.journal import Answer, Arrival, Entry, Outcome, RoomSpec, Summary
+from tickroom.sim.packing import digest, pack
+from tickroom.sim.save import load_into, read_save, unreadable, write_save
+from tickroom.sim.seats import SeatState
+from tickroom.sim.ticking import Ticker
+from tickroom.sim.world import Ran, World
+
+if TYPE_CHECKING:
+    from tickroom.bundle.game import Game
+
+
+class Simulation:
+    """Use `create` or `restore`. Both block while they load the engine, if the room's kind has one."""
+
+    def __init__(self, game: Game, spec: RoomSpec, level_name: str, now_ms: int) -> None:
+        kind = game.kind(spec.kind)
+        self.build = game.build
+        self.config = kind.config
+        self.schema = kind.config["schema"]
+        self.tunables = kind.tunables
+        self.spec = spec
+        self.level_name = level_name
+        self.seq = 0
+        self.world = World(kind, spec, level_name, kind.load_engine(level_name), now_ms)
+        self.ticker = Ticker(self.world)
+
+    @classmethod
+    def create(cls, game: Game, spec: RoomSpec, now_ms: int) -> Simulation:
+        kind = game.kind(spec.kind)
+        options = {**spec.options, **room_options(kind.config, spec.options)}
+        level = options.pop("level", None)
+        level = spec.level or level or kind.config["default_level"]
+        if level not in kind.levels:
+            raise TickroomError("invalid_options", f"There is no level {level!r}.{near_name(level, kind.levels)}")
+        sim = cls(game, spec, level, now_ms)
+        try:
+            with budget.metered(sim.world.meter):
+                sim._start(options)
+        except TickroomError:
+            sim.close()
+            raise
+        return sim
+
+    def _start(self, options: Mapping[str, Any]) -> None:
+        world, fields = self.world, self.world.room._fields
+        for name, plain in options.items():
+            try:
+                if name not in fields:
+                    raise InvalidValue(f"the room has no such field.{near_name(name, fields)}")
+                world.room._values[fields[name].index] = fields[name].type.decode(plain, NO_ENTITIES)
+            except InvalidValue as error:
+                raise TickroomError("invalid_options", f"The option {name!r}: {error}") from None
+        world.state.adopt(world.room)
+        ran = world.run(world.room.on_create, units=world.kind.create_units)
+        if ran.error is not None:
+            cause = "; ".join(f"{each.file}:{each.line}: {each.message}" for each in world.outcome.faults)
+            raise TickroomError("create_failed", f"on_create failed: {cause or ran.error}")
+
+    @classmethod
+    def restore(cls, game: Game, save: bytes, *, moved: bool = False) -> Simulation:
+        """`moved` allows a build whose level or kernel differs, so long as its fields do not."""
+        saved = read_save(save)
+        sim = None
+        try:
+            spec = RoomSpec(*saved["spec"])
+            _check_fit(game, spec.kind, saved, moved)
+            sim = cls(game, spec, saved["level"], saved["now_ms"])
+            sim.seq = saved["seq"]
+            load_into(sim.world, sim.ticker, saved)
+            if not moved and sim.hash != saved["hash"]:
+                raise unreadable("its state does not match its own hash")
+        except (TickroomError, LookupError, TypeError, ValueError, AttributeError) as error:
+            if sim is not None:
+                sim.close()
+            if isinstance(error, TickroomError) and not isinstance(error, InvalidValue):
+                raise
+            raise unreadable(f"it is damaged ({error!r})") from error
+        return sim
+
+    def save(self) -> bytes:
+        header = {"spec": astuple(self.spec), "level": self.level_name, "seq": self.seq, "hash": self.hash}
+        return write_save(self.world, self.ticker, header | self.world.kind.fingerprints(self.level_name))
+
+    def close(self) -> None:
+        if self.world.engine is not None:
+            self.world.engine.close()
+
+    def step(self, entry: Entry) -> Outcome:
+        """Live play and replay are this one call. A fault of the rules is reported in the outcome, never raised."""
+        world = self.world
+        outcome = world.outcome
+        self.seq += 1
+        world.now_ms = max(world.now_ms, entry.now_ms)
+        world.last_ended_tick = world.tick
+        world.tick += entry.tick
+        world.moved_units = 0
+        with budget.metered(world.meter):
+            world.seating.leases.age(entry, self.seq)
+            outcome.answers = [self._answer(arrival) for arrival in entry.arrivals]
+            self._advance(entry)
+        outcome.units += world.moved_units
+        outcome.hash = self.hash
+        outcome.save = self.save() if entry.checkpoint else None
+        world.outcome = Outcome()
+        return outcome
+
+    def run(self, handler: Callable[..., Any], *args: Any) -> Ran:
+        """Runs a handler that no journal knows of, so it is for tests alone."""
+        self.world.last_ended_tick = self.world.tick
+        with budget.metered(self.world.meter):
+            return self.world.run(handler, *args)
+
+    def _answer(self, arrival: Arrival) -> Answer:
+        try:
+            return Answer(self._apply(arrival))
+        except TickroomError as error:
+            return Answer(error=error)
+        finally:
+            self.world.seating.settle()
+
+    def _apply(self, arrival: Arrival) -> Any:
+        seating = self.world.seating
+        match arrival:
+            case journal.Join():
+                return seating.join(arrival)
+            case journal.Attach():
+                return seating.attach(arrival)
+            case journal.Reserve():
+                seating.reserve(arrival)
+            case journal.Drop():
+                seating.drop(arrival)
+            case journal.Leave():
+                seating.leave(arrival)
+            case journal.Recall():
+                seating.recall(arrival)
+            case journal.Command():
+                apply_command(self.world, arrival)
+            case journal.End():
+                self.world.ending = self.world.ending or arrival.reason
+        return None
+
+    def _advance(self, entry: Entry) -> None:
+        world, seating = self.world, self.world.seating
+        seating.expire()
+        if self.config["bots"]:
+            seating.balance_bots()
+        if world.ending is None and entry.tick:
+            self.ticker.tick(entry.inputs)
+        elif world.ending is None:
+            self.ticker.fire_timers(ticking=False)
+        seating.settle()
+        if not seating.seats:
+            world.state.history.clear()
+        elif entry.tick:
+            world.state.history.end_tick()
+        awaited = any(not seat.connected for seat in seating.seats.values())
+        keep_ms = budget.UNLIMITED if awaited else KEEP_MS if seating.seats else -1
+        world.events.trim(world.now_ms - keep_ms, seating.seats)
+
+    @property
+    def hash(self) -> bytes:
+        world, seating = self.world, self.world.seating
+        seats = [(s.id, s.entity, s.epoch, s.input_seq, s.command_seq, s.lease, s.expires_ms) for s in self.seats.values()]
+        parts = (
+            *(self.seq, world.tick, world.now_ms, world.ending, world.random.draws, world.outlet.results),
+            *(world.state.digest, world.state.next_id, world.schedule.timers.digest, world.events.digest),
+            *(seats, list(seating.reservations), self.ticker.overspent),
+        )
+        return digest(pack(parts)).to_bytes(8, "little")
+
+    def summary(self) -> Summary:
+        world, seating = self.world, self.world.seating
+        seats = seating.seats.values()
+        timer = world.schedule.timers.first(wall=True)
+        deadlines = [each for each in (timer and timer.due, seating.next_expiry_ms()) if each is not None]
+        due_ms = min(deadlines) if deadlines and world.ending is None else None
+        return Summary(
+            players=len(seating.by_entity),
+            connected=sum(seat.connected for seat in seats),
+            expected=len(seating.reservations) + sum(not seat.epoch for seat in seats),
+            spectators=len(seats) - len(seating.by_entity),
+            free=seating.free,
+            locked=world.room.locked,
+            listing=world.plain(world.room, "listing"),
+            ended=world.ending is not None,
+            due_ms=due_ms,
+            alarm_ms=due_ms,
+        )
+
+    @property
+    def tick(self) -> int:
+        return self.world.tick
+
+    @property
+    def now_ms(self) -> int:
+        return self.world.now_ms
+
+    @property
+    def seats(self) -> Mapping[int, SeatState]:
+        return self.world.seating.seats
+
+    @property
+    def last_event(self) -> int:
+        return self.world.events.last
+
+    def ids(self) -> Iterable[int]:
+        return self.world.state.entities.keys()
+
+    def kind_of(self, object_id: int) -> str:
+        return type(self.world.state.get(object_id)).__name__
+
+    def row(self, object_id: int) -> tuple[Any, ...]:
+        """Plain values in schema order, hidden ones included. Id 0 is the room."""
+        return self.world.state.get(object_id)._row
+
+    def take_changes(self) -> tuple[set[int], set[int]]:
+        """The ids spawned or changed, and those removed, since the last call."""
+        state = self.world.state
+        changes = (state.changed, state.removed)
+        state.changed, state.removed = set(), set()
+        return changes
+
+    def owner_of(self, object_id: int) -> int:
+        entity = self.world.state.entities.get(object_id)
+        owner = entity if entity is None or isinstance(entity, Player) else entity.owner
+        seat = None if owner is None else self.world.seating.by_entity.get(owner.id)
+        return 0 if seat is None else seat.id
+
+    def team_of(self, object_id: int) -> str:
+        return self.world.state.entities[object_id].team if object_id else ""
+
+    def interest(self, seat: int | None) -> set[int] | None:
+        with budget.metered(self.world.meter):
+            return interest(self.world, seat)
+
+    def events_after(self, seat: int, cursor: int) -> tuple[list[SeatEvent], bool]:
+        """The seat's events past a cursor, and whether some of them are no longer kept."""
+        floor = self.seats[seat].event_floor if seat in self.seats else 0
+        return self.world.events.after(seat, max(cursor, floor))
+
+
+def _check_fit(game: Game, kind: str, saved: Mapping[str, Any], moved: bool) -> None:
+    if kind not in game.build.manifest["kinds"] or saved["level"] not in game.kind(kind).levels:
+        raise TickroomError("save_mismatch", f"This build has no room kind {kind!r} with a level {saved['level']!r}.")
+    for part, expected in game.kind(kind).fingerprints(saved["level"]).items():
+        if saved[part] != expected and not (moved and part in ("geometry", "physics")):
+            raise TickroomError("save_mismatch", f"The save's {part} is not that of build {game.build.id}.")

@@ -1,0 +1,114 @@
+"""One tick, in order: timers, controls, every body's move, entities' `tick` from oldest to newest, the room's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tickroom.rules.entity import Entity, Player
+from tickroom.rules.inputs import Input
+from tickroom.rules.room import Room
+from tickroom.rules.stateful import Stateful
+from tickroom.sim.journal import Fault, SeatInput
+
+if TYPE_CHECKING:
+    from tickroom.sim.world import World
+
+
+class Ticker:
+    def __init__(self, world: World) -> None:
+        self.overspent: list[int] = []  # they go last next time, so that they starve nobody but each other
+        self._world = world
+        self._kind = world.kind
+        self._ticking = [cls for cls in world.kind.declared.entities.values() if cls.tick not in (Entity.tick, Player.tick)]
+
+    def tick(self, inputs: Sequence[SeatInput]) -> None:
+        world = self._world
+        until = world.outcome.units + self._kind.tick_units
+        self.fire_timers()
+        players = world.state.all(Player)
+        causes = self._set_controls(players, inputs, until)
+        self._move()
+        self._run_handlers(causes, until)
+        for player in players:
+            player._input = None  # controls are not saved, so nothing may read them after their tick
+
+    def fire_timers(self, ticking: bool = True) -> None:
+        """Timers have up to half of the tick's budget."""
+        world = self._world
+        until = world.outcome.units + self._kind.tick_units // 2
+        world.schedule.fire(True, until)
+        if ticking and self._kind.tick_hz:
+            world.schedule.fire(False, until)
+
+    def _set_controls(self, players: list[Any], inputs: Sequence[SeatInput], until: int) -> dict[int, tuple[int, int]]:
+        world, kind = self._world, self._kind
+        causes, packed = {}, {}
+        for given in inputs:
+            seat = world.seating.seats.get(given.seat)
+            if seat is not None and seat.entity and given.seq >= seat.input_seq:
+                fresh = given.seq > seat.input_seq
+                controls = kind.codec.clamp(given.packed)
+                packed[seat.entity] = controls if fresh else kind.codec.without_presses(controls)
+                seat.input_seq, seat.seen = given.seq, given.seen
+                causes[seat.entity] = (seat.id, given.seq if fresh else 0)
+        for player in players:
+            if player.id not in world.seating.by_entity and world.outcome.units < until:
+                packed[player.id] = world.run(self._think, player.think).value
+        for player in players:
+            values = kind.codec.values(packed.get(player.id) or kind.codec.rest)
+            player._input = kind.input_of(values)
+            if player._body is not None:
+                player._body.engine.set_input(player._body.slot, values)
+        return causes
+
+    def _think(self, think: Callable[[Room], Input | None]) -> Sequence[int] | None:
+        controls = think(self._world.room)
+        return None if controls is None else self._kind.codec.pack(vars(controls))
+
+    def _move(self) -> None:
+        """Moves have a budget of their own, so that a client can predict them without knowing the handlers."""
+        world = self._world
+        if world.engine is None:
+            return
+        report = world.engine.step(world.tick, self._kind.handler_units, self._kind.tick_units)
+        world.moved_units = report.units
+        for entity_id in report.changed:
+            world.state.moved_by_kernel(world.state.entities[entity_id])
+        for entity_id, code, message, file, line in report.faults:
+            handler = f"{type(world.state.entities[entity_id]).__name__}.move"
+            world.outcome.faults.append(Fault(code, message, handler, self._kind.modules.shown(file), line))
+
+    def _run_handlers(self, causes: dict[int, tuple[int, int]], until: int) -> None:
+        world = self._world
+        due: list[Any] = [each for each in world.state.all(*self._ticking) if type(each) in self._ticking]
+        if type(world.room).tick is not Room.tick:
+            due.append(world.room)
+        if self.overspent:
+            rank = {object_id: place for place, object_id in enumerate(self.overspent, 1)}
+            due.sort(key=lambda each: rank.get(each._id, 0))
+        skipped, overspent = [], []
+        for each in due:
+            if each._gone:
+                continue
+            if world.outcome.units >= until:
+                skipped.append(each)
+            elif self._run(each, causes.get(each._id, (0, 0))):
+                overspent.append(each._id)
+        self.overspent = [each._id for each in skipped if each._id in self.overspent] + overspent
+        if skipped:
+            self._report_skipped(skipped)
+
+    def _run(self, target: Any, cause: tuple[int, int]) -> bool:
+        """Whether it overspent."""
+        world = self._world
+        world.outlet.cause = cause
+        ran = world.run(target.tick) if target is world.room else world.run(target.tick, world.room)
+        world.outlet.cause = (0, 0)
+        return ran.error is not None and ran.spent_all
+
+    def _report_skipped(self, skipped: list[Stateful]) -> None:
+        handler = type(skipped[0]).tick  # type: ignore[attr-defined]
+        message = f"The tick spent all of its {self._kind.tick_units:,} units, so {len(skipped)} handlers did not run."
+        fault = Fault("tick_over_budget", message, handler.__qualname__, *self._kind.modules.start_of(handler))
+        self._world.outcome.faults.append(fault)

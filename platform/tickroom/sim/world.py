@@ -1,0 +1,181 @@
+"""Runs handlers. Each is all or nothing: one that raises or overspends changes nothing and emits nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from tickroom.errors import Refuse, TickroomError
+from tickroom.rules import budget
+from tickroom.rules.entity import Entity
+from tickroom.rules.stateful import Stateful
+from tickroom.sim.chance import Chance
+from tickroom.sim.events import EventLog
+from tickroom.sim.journal import Fault, Outcome, RoomSpec
+from tickroom.sim.limits import DERIVED_BUDGETS
+from tickroom.sim.outlet import Outlet
+from tickroom.sim.rewind import SEEN_STEPS, Pose
+from tickroom.sim.schedule import Schedule
+from tickroom.sim.seating import Seating
+from tickroom.sim.state import BadWrite, State, plain_now
+
+if TYPE_CHECKING:
+    from tickroom.bundle.game import RoomKind
+    from tickroom.engine.engine import Engine
+
+T = TypeVar("T")
+
+
+class Ran(NamedTuple):
+    value: Any = None
+    error: TickroomError | None = None  # fit to show to a player
+    spent_all: bool = False
+
+
+class World:
+    """All of one room. Rules reach it through `Room`'s methods."""
+
+    def __init__(self, kind: RoomKind, spec: RoomSpec, level: str, engine: Engine | None, now_ms: int) -> None:
+        self.kind = kind
+        self.spec = spec
+        self.level = kind.levels[level]
+        self.engine = engine
+        self.tick = 0
+        self.last_ended_tick = 0  # behind `tick` only while a tick runs
+        self.now_ms = now_ms
+        self.meter = budget.Meter(tunables=kind.tunables)
+        self.random = Chance(spec.seed)
+        self.room = kind.declared.room()
+        self.room._world = self
+        self.state = State(kind, engine, self.room)
+        self.space = self.state.space
+        self.touch = self.state.touched.append
+        self.events = EventLog()
+        self.schedule = Schedule(self)
+        self.seating = Seating(self)
+        self.outlet = Outlet(self)
+        self.outcome = Outcome()
+        self.ending: str | None = None  # the reason, once the rules or an operator have asked
+        self.peak_units = 0  # of one handler
+        self.moved_units = 0  # by kernels, in this step
+        self.on_commit: Callable[[Any], None] | None = None  # for `tickroom check`
+        self._deferred: list[Callable[[], None]] = []
+
+    def defer(self, effect: Callable[[], None]) -> None:
+        """Does something that cannot fail, if the running handler is committed."""
+        self._deferred.append(effect)
+
+    def run(self, handler: Callable[..., Any], *args: Any, units: int | None = None, keep: bool = True) -> Ran:
+        """With `keep` false, the handler only looks: whatever it changes is undone."""
+        allowed = self.meter.left = self.kind.handler_units if units is None else units
+        draws, timers = self.random.draws, self.schedule.next_id
+        try:
+            ran = Ran(handler(*args))
+            budget.charge(0)  # an overspend that the handler caught still counts
+            if keep and self.on_commit is not None:
+                self.on_commit(self._own(handler, args))
+            if keep:
+                self._commit()
+        except (Exception, SystemExit, budget.OverBudget) as error:
+            if isinstance(error, RecursionError | MemoryError):
+                self.meter.left = 0  # how far it got depends on the machine
+            shown = error if isinstance(error, Refuse) else self._report(error, handler, args, allowed)
+            ran = Ran(None, shown, self.meter.left <= 0)
+        spent = allowed - max(0, self.meter.left)
+        self.meter.left = budget.UNLIMITED
+        if ran.error is not None or not keep:
+            self.state.undo()
+            self.random.draws, self.schedule.next_id = draws, timers
+        self._deferred.clear()
+        self.schedule.pending_bytes = 0
+        if keep:
+            self.outcome.units += spent
+            self.peak_units = max(self.peak_units, spent)
+        return ran
+
+    def run_own(self, change: Callable[..., Any], *args: Any) -> None:
+        """Makes a change of the sim's own, which no budget may stop."""
+        change(*args)
+        self._commit()
+
+    def _commit(self) -> None:
+        state = self.state
+        gone = [entity._id for entity in state.despawned]
+        if state.touched or state.spawned or gone or self.schedule.pending_bytes:
+            state.commit(self.schedule.timers.bytes, self.schedule.pending_bytes)
+        for effect in self._deferred:
+            effect()
+        for entity_id in gone:
+            self.schedule.timers.cancel_owned(entity_id)
+
+    def _report(self, error: BaseException, handler: Any, args: tuple[Any, ...], allowed: int) -> TickroomError:
+        if isinstance(error, budget.OverBudget):
+            code, message = "over_budget", f"It spent all of its {allowed:,} units."
+        elif isinstance(error, TickroomError):
+            code, message = error.code, error.message
+        else:
+            code, message = "rules_error", f"{type(error).__name__}: {_describe(error)}"
+        modules = self.kind.modules
+        own = self._own(handler, args)
+        place = modules.place_of(error) or modules.place_in_game(error.place if isinstance(error, BadWrite) else None)
+        file, line = place or modules.start_of(own)
+        self.outcome.faults.append(Fault(code, message, getattr(own, "__qualname__", "?"), file, line))
+        return TickroomError("rules_failed", "The game's rules failed. The room's log has the cause.")
+
+    def _own(self, handler: Any, args: tuple[Any, ...]) -> Any:
+        """The game's own method, which the sim's wrappers take as an argument."""
+        return next((each for each in (handler, *args) if self.kind.modules.defines(each)), handler)
+
+    def spawn(self, entity: Entity) -> None:
+        budget.charge(100)
+        if not isinstance(entity, Entity):
+            raise TypeError(f"Only an Entity can be spawned, not {entity!r}.")
+        self.state.spawn(entity)
+        entity._world = self
+
+    def poses_seen_by(self, player: Entity) -> dict[int, Pose]:
+        """The shooter's own body is predicted, so it stays where it is."""
+        seat = self.seating.by_entity.get(player.id)
+        if seat is None or not seat.seen or not self.kind.rewind_ticks:
+            return {}
+        history, now = self.state.history, self.tick
+        earliest = now - self.kind.config["rewind_ms"] * self.kind.tick_hz / 1000
+        poses = history.poses(self.last_ended_tick - max(seat.seen / SEEN_STEPS, earliest), self._pose_now)
+        budget.charge(50 + 40 * len(poses) + history.size // 4)
+        poses.pop(player.id, None)
+        return poses
+
+    def _pose_now(self, entity_id: int) -> Pose | None:
+        entity = self.state.entities.get(entity_id)
+        return entity and (entity.pos, entity.heading)
+
+    def end(self, reason: str) -> None:
+        self.defer(lambda: setattr(self, "ending", self.ending or reason))
+
+    def plain(self, target: Stateful, name: str) -> Any:
+        field = type(target)._fields[name]
+        if target._row and field.index not in target._dirty:
+            return target._row[field.index]
+        return plain_now(target, field)
+
+    def derive(self, build: Callable[[Any], T], target: Stateful) -> T:
+        """Off the handler's meter: a restored room builds again what a live one has kept, and must spend the same."""
+        before = self._activity()
+        with budget.metered(budget.Meter(DERIVED_BUDGETS * self.kind.handler_units, self.meter.tunables)):
+            value = build(target)
+        if self._activity() != before:
+            message = f"{build.__qualname__} is derived, so it may not change state, emit or draw random numbers."
+            raise TickroomError("derived_changed_state", message)
+        return value
+
+    def _activity(self) -> tuple[int, ...]:
+        state = self.state
+        dirty = sum(len(each._dirty) for each in state.touched)
+        return dirty, len(state.spawned), len(state.despawned), len(self._deferred), self.random.draws
+
+
+def _describe(error: BaseException) -> str:
+    try:
+        return str(error)[:500].encode(errors="replace").decode()
+    except (Exception, budget.OverBudget):
+        return "(its message cannot be shown)"
