@@ -14,9 +14,9 @@ from tickroom.sim.journal import SeatInput
 from tickroom.wire.inputs import InputCodec, Packed
 from tickroom.wire.messages import TURN_INPUT_MS
 
-REPEAT_MS = 300  # longer, and a lost player runs off a ledge; shorter, and every hiccup stops him dead
+REPEAT_MS = 500  # longer, and a lost player runs off a ledge; shorter, and every hiccup is a dead stop
 HORIZON_MS = 1000  # an input further than this from its slot, either way, makes the slots start afresh
-TRIM_WINDOW_MS = 8000  # longer than a client takes to steer its own surplus away
+TRIM_WINDOW_MS = 10_000  # longer than a client takes to steer its own surplus away
 TRIM_WAIT_MS = 100
 MAX_LATE_PRESSES = 4
 MAX_TURN_INPUTS = 8

@@ -58,7 +58,7 @@ def _quantize(lane: _Lane, value: Any) -> int:
         steps = 0.0
     if lane.type == "angle":
         steps = (math.floor(steps + 0.5) + TURN_STEPS // 2) % TURN_STEPS - TURN_STEPS // 2
-    return int(math.floor(min(max(steps, lane.low), lane.high) + 0.5))
+    return math.floor(float(min(max(steps, lane.low), lane.high)) + 0.5)
 
 
 def _components(point: Any) -> Sequence[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from tickroom.errors import TickroomError
 from tickroom.vec import Vec3
 from tickroom.wire import messages
 from tickroom.wire.binary import BadMessageError, Reader
+from tickroom.wire.buffers import HORIZON_MS, MAX_LATE_PRESSES
 from tickroom.wire.inputs import InputCodec, Packed
 from tickroom.wire.pacing import Pacer
 from tickroom.wire.replica import Event, Frame, Replica, Snapshot, parse_json_object
@@ -60,10 +62,11 @@ class Session:
         self._welcome: Mapping[str, Any] = {}
         self._replica: Replica | None = None
         self._codec = InputCodec(())
-        self._shown_seq = self._event_cursor = self._command_seq = 0
+        self._shown_seq = self._shown_tick = self._event_cursor = self._command_seq = 0
         self._commands: dict[int, _Pending] = {}
         self._controls: Packed | None = None  # None until the first `send`
         self._presses: set[str] = set()
+        self._unconfirmed: deque[tuple[float, messages.Input]] = deque(maxlen=MAX_LATE_PRESSES)  # recent presses
         self._pacer: Pacer | None = None
         self._turn_due_ms = 0.0
         self._unsent = False
@@ -144,15 +147,18 @@ class Session:
         if self.game["tick_hz"]:
             self._pacer = self._pacer or Pacer(self.game["tick_hz"], self.input_seq, now_ms)
             while (seq := self._pacer.take(now_ms)) is not None:
-                self._send_input(seq)
+                self._send_input(seq, now_ms)
         elif self._unsent and now_ms >= self._turn_due_ms:
             self._turn_due_ms = now_ms + messages.TURN_INPUT_MS
-            self._send_input(self.input_seq + 1)
+            self._send_input(self.input_seq + 1, now_ms)
 
-    def _send_input(self, seq: int) -> None:
+    def _send_input(self, seq: int, now_ms: float) -> None:
         packed = self._codec.pack(dict.fromkeys(self._presses, True), self._controls)
         seen = self.snapshot.tick * 256 if self.snapshot else 0
-        self._output.append(messages.Input(self._tell_frames(), seq, seen, packed).to_bytes())
+        message = messages.Input(self._tell_frames(), seq, seen, packed)
+        self._output.append(message.to_bytes())
+        if self._presses:
+            self._unconfirmed.append((now_ms, message))
         self.input_seq, self._unsent = seq, False
         self._presses.clear()
 
@@ -163,7 +169,7 @@ class Session:
             return self._on_frame(self._replica, payload)
         if kind == messages.WELCOME:
             try:
-                return self._on_welcome(parse_json_object(payload[1:]))
+                return self._on_welcome(parse_json_object(payload[1:]), now_ms)
             except (LookupError, TypeError, ValueError) as error:
                 raise BadMessageError(f"the welcome is malformed ({error!r})") from error
         if kind != messages.PONG:
@@ -172,7 +178,7 @@ class Session:
             self.ping_ms = now_ms - self._pinged_ms
         return []
 
-    def _on_welcome(self, welcome: Mapping[str, Any]) -> list[Happening]:
+    def _on_welcome(self, welcome: Mapping[str, Any], now_ms: float) -> list[Happening]:
         if welcome["version"] != messages.VERSION:
             raise TickroomError("unsupported_version", f"The room speaks version {welcome['version']} of the protocol.")
         happenings = self._reconcile(welcome)
@@ -180,6 +186,7 @@ class Session:
         if self.game and self.game["schema"]["input"] != schema["input"]:
             self._controls = None
             self._presses.clear()
+            self._unconfirmed.clear()
         self._welcome, self.game = welcome, welcome["game"]
         self._codec = InputCodec(schema["input"])
         self._replica = Replica(schema, welcome["generation"])
@@ -187,25 +194,36 @@ class Session:
         self._frames = self._frames_told = self._bytes_untold = 0
         self.input_seq = max(self.input_seq, welcome["input_seq"])
         self._command_seq = max(self._command_seq, welcome["command_seq"])
+        self._greet(welcome, now_ms)
+        return happenings
+
+    def _greet(self, welcome: Mapping[str, Any], now_ms: float) -> None:
+        """Says hello, and then again whatever the room may not have heard."""
         self._output = [
             messages.Hello(welcome["link"], self._event_cursor, self.input_seq, self._command_seq).to_bytes()
         ]
         self._output += [each.payload for seq, each in self._commands.items() if seq > welcome["command_seq"]]
+        for sent_ms, press in self._unconfirmed:
+            if press.seq > welcome["input_seq"] and now_ms - sent_ms < HORIZON_MS:
+                self._output.append(press._replace(frames=0).to_bytes())
         if self._leaving:
             self.leave()
-        return happenings
 
     def _reconcile(self, welcome: Mapping[str, Any]) -> list[Happening]:
         """Squares what this client has been shown, and has asked for, with where the new link starts."""
         start = welcome["activation"]
         if not self._welcome:
             self._event_cursor = welcome["event"]
-        elif self.snapshot and start["id"] != self._welcome["activation"]["id"]:
-            if start["seq"] < self._shown_seq or start["tick"] < self.snapshot.tick:
-                self._event_cursor = min(self._event_cursor, start["event"])
-                error = TickroomError("room_reset", "The room went back in time before it answered.")
-                return [Reset(start["tick"]), *self._fail_commands(error, list(self._commands))]
+        elif start["id"] != self._welcome["activation"]["id"] and (
+            start["seq"] < self._shown_seq or start["tick"] < self._shown_tick
+        ):
+            self._shown_seq, self._shown_tick = start["seq"], start["tick"]
+            self._event_cursor = min(self._event_cursor, start["event"])
+            self._unconfirmed.clear()
+            error = TickroomError("room_reset", "The room went back in time before it answered.")
+            return [Reset(start["tick"]), *self._fail_commands(error, list(self._commands))]
         if welcome["discard"]:
+            self._unconfirmed.clear()
             error = TickroomError(welcome["discard"]["code"], welcome["discard"]["message"])
             return self._fail_commands(error, [seq for seq in self._commands if seq > welcome["command_seq"]])
         return []
@@ -219,7 +237,8 @@ class Session:
         frame = replica.apply(payload)
         self._frames += 1
         self._bytes_untold += len(payload)
-        self.snapshot, self._shown_seq, self.acknowledged = replica.snapshot(), replica.seq, replica.ack
+        self.snapshot, self.acknowledged = replica.snapshot(), replica.ack
+        self._shown_seq, self._shown_tick = replica.seq, replica.tick
         if frame.flags & messages.KEYFRAME:
             self._unsent = self._controls is not None  # the room let go of the controls meanwhile
         if self._pacer and frame.slot is not None:

@@ -202,6 +202,7 @@ export interface Stats {
 export interface Room {
   readonly id: string;
   readonly seat: number;
+  readonly account: string;
   /** The token that you joined with, or the guest token that was made for you. */
   readonly token: string;
   /** The short code of a private room. */

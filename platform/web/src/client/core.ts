@@ -1,0 +1,195 @@
+/**
+ * All of a client but its socket, timers and downloads.
+ *
+ * The game's listeners and predictors run only inside `#exclusively`. While they do, the clock stands still: `draw`
+ * returns what they were given, and `send` waits for them to return. So nothing that they do can start a replay.
+ */
+
+import type { Engine } from "../engine/index.js";
+import type { Payload } from "./binary.js";
+import { Effects } from "./effects.js";
+import { guarded } from "./errors.js";
+import { Pilot } from "./pilot.js";
+import type { Frame, WireEvent } from "./replica.js";
+import { type Greeting, Session } from "./session.js";
+import { withMe } from "./snapshot.js";
+import { SEEN_STEPS, Timeline } from "./timeline.js";
+import type { GameInfo, InputValues, Predictor, RoomEvents, Snapshot, Stats } from "./types.js";
+
+const ON_SCREEN_MS = 1000; // a page that has not drawn for longer is taken to be looking at the newest snapshot
+
+export class Core {
+  readonly session: Session;
+  game: GameInfo | null = null;
+  snapshot: Snapshot | null = null;
+  readonly #clock: () => number;
+  readonly #pilot: Pilot;
+  readonly #effects = new Effects();
+  readonly #listeners = new Map<keyof RoomEvents, Set<(value: never) => void>>();
+  #greeting: Greeting | null = null; // until its keyframe comes
+  #rewound = false;
+  #timeline: Timeline | null = null;
+  #drawn: { snapshot: Snapshot; atMs: number } | null = null;
+  #frozen: Snapshot | null = null;
+  #nowMs = 0;
+  #busy = false;
+  #deferred: (() => void)[] = [];
+
+  constructor(transmit: (payload: Payload) => void, clock: () => number) {
+    this.#clock = clock;
+    this.session = new Session(transmit);
+    this.#pilot = new Pilot(this.session, {
+      seen: () => (this.#onScreen()?.tick ?? 0) * SEEN_STEPS,
+      onInput: (seq, input) => this.#predict(seq, input),
+    });
+  }
+
+  get stats(): Stats {
+    const { pingMs, bytesReceived } = this.session;
+    const { predicting, corrections, pendingInputs } = this.#pilot;
+    return { pingMs, predicting, corrections, pendingInputs, delayMs: this.#timeline?.delayMs ?? 0, bytesReceived };
+  }
+
+  /** When `advance` should next be called. */
+  get dueMs(): number | null {
+    return this.#pilot.dueMs;
+  }
+
+  on<Name extends keyof RoomEvents>(name: Name, listener: (value: RoomEvents[Name]) => void): () => void {
+    const listeners = this.#listeners.get(name) ?? new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  /** Tells the listeners of something from outside the protocol. */
+  announce<Name extends keyof RoomEvents>(name: Name, value: RoomEvents[Name]): void {
+    this.#exclusively(() => this.#emit(name, value));
+  }
+
+  predict(predictor: Predictor<unknown>): () => void {
+    this.#effects.add(predictor);
+    return () => this.#exclusively(() => this.#effects.remove(predictor));
+  }
+
+  useEngine(engine: Engine | null): void {
+    this.#exclusively(() => this.#pilot.useEngine(engine));
+  }
+
+  /** The room is away: stops sending input until its next frame. */
+  pause(): void {
+    this.#exclusively(() => this.#pilot.halt(this.#nowMs));
+    this.#timeline?.retime();
+  }
+
+  close(): void {
+    this.pause();
+    this.#exclusively(() => this.#effects.withdrawThrough(Infinity));
+  }
+
+  advance(): void {
+    this.#exclusively(() => this.#pilot.advance(this.#nowMs));
+  }
+
+  send(values: InputValues): void {
+    this.#pilot.check(values);
+    const copy = { ...values };
+    this.#exclusively(() => {
+      this.#pilot.advance(this.#nowMs); // ticks that ended before this call keep the controls that they had
+      this.#pilot.control(copy, this.#nowMs);
+      this.#pilot.advance(this.#nowMs);
+    });
+  }
+
+  draw(): Snapshot | null {
+    if (this.#busy) return this.#frozen ?? this.#onScreen();
+    this.advance();
+    if (!this.snapshot) return null;
+    this.#drawn = { snapshot: this.#withBody(this.#timeline?.at(this.#nowMs) ?? this.snapshot), atMs: this.#nowMs };
+    return this.#drawn.snapshot;
+  }
+
+  /** Takes a binary message. Throws a `TickroomError` if it cannot be read. */
+  receive(payload: Uint8Array): void {
+    this.#exclusively(() => {
+      const received = this.session.receive(payload, this.#nowMs);
+      if (!received) return;
+      if ("greeting" in received) return this.#onGreeting(received.greeting);
+      this.#onFrame(received.frame, received.events);
+    });
+  }
+
+  #onGreeting(greeting: Greeting): void {
+    this.#greeting = greeting;
+    this.#rewound ||= greeting.reset;
+    this.#pilot.greet(greeting, this.#nowMs);
+    this.session.ping(this.#nowMs);
+    if (greeting.discards) this.#effects.withdrawThrough(Infinity);
+  }
+
+  #onFrame(frame: Frame, events: readonly WireEvent[]): void {
+    this.#pilot.heard(this.#nowMs);
+    this.#pilot.advance(this.#nowMs);
+    const news = this.#greeting ? this.#begin(this.#greeting.game) : null;
+    this.snapshot = frame.snapshot;
+    if (frame.keyframe) this.#timeline?.retime();
+    this.#timeline?.add(frame.snapshot, this.#nowMs);
+    this.#pilot.onFrame(frame, this.#nowMs);
+    if (news?.game) this.#emit("game", news.game);
+    if (news?.rewound) this.#emit("reset", undefined);
+    this.#emit("snapshot", frame.snapshot);
+    if (frame.gap) this.#emit("gap", undefined);
+    for (const event of events) this.#emit("event", this.#effects.confirm(event));
+    if (frame.synced) this.#effects.withdrawThrough(frame.ack);
+  }
+
+  /** Takes up a new link's game together with its first state, so that schema and snapshot always agree. */
+  #begin(game: GameInfo): { game: GameInfo | null; rewound: boolean } {
+    const [changed, rewound] = [JSON.stringify(game) !== JSON.stringify(this.game), this.#rewound];
+    [this.#greeting, this.#rewound] = [null, false];
+    if (changed) {
+      this.game = game;
+      this.#pilot.useEngine(null);
+    }
+    if (changed || rewound) {
+      this.#timeline = game.tickHz ? new Timeline(game.tickHz) : null;
+      this.#drawn = null;
+    }
+    return { game: changed ? game : null, rewound };
+  }
+
+  #onScreen(): Snapshot | null {
+    return this.#drawn && this.#nowMs - this.#drawn.atMs < ON_SCREEN_MS ? this.#drawn.snapshot : this.snapshot;
+  }
+
+  #withBody(snapshot: Snapshot): Snapshot {
+    const body = this.#pilot.drawn(this.#nowMs);
+    return body ? withMe(snapshot, body) : snapshot;
+  }
+
+  #predict(seq: number, input: InputValues): void {
+    const onScreen = this.#effects.wanted && this.#onScreen();
+    const snapshot = onScreen && this.#withBody(onScreen);
+    if (!snapshot || !snapshot.me) return;
+    this.#frozen = snapshot;
+    this.#effects.predict(Object.freeze({ snapshot, me: snapshot.me, input, seq }));
+    this.#frozen = null;
+  }
+
+  #emit<Name extends keyof RoomEvents>(name: Name, value: RoomEvents[Name]): void {
+    for (const listener of Array.from(this.#listeners.get(name) ?? [])) guarded(() => listener(value as never));
+  }
+
+  /** What is put off runs once the work in hand is done; what that in turn puts off waits for the next call. */
+  #exclusively(work: () => void): void {
+    if (this.#busy) return void this.#deferred.push(work);
+    this.#busy = true;
+    this.#nowMs = this.#clock();
+    try {
+      for (const earlier of this.#deferred.splice(0)) guarded(earlier);
+      work();
+      for (const later of this.#deferred.splice(0)) guarded(later);
+    } finally {
+      this.#busy = false;
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import type { CodedError } from "./types.js";
+
+/** A refusal or failure: `code` is stable, and `message` names the cause. */
+export class TickroomError extends Error implements CodedError {
+  override readonly name = "TickroomError";
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function badMessage(cause: string): TickroomError {
+  return new TickroomError("bad_message", `A message cannot be read: ${cause}.`);
+}
+
+export function coded(error: unknown, code: string, context: string): TickroomError {
+  if (error instanceof TickroomError) return error;
+  return new TickroomError(code, `${context}: ${error instanceof Error ? error.message : String(error)}`);
+}
+
+/** Runs a game's callback. What it throws is reported as uncaught, and stops nothing of ours. */
+export function guarded<Result>(callback: () => Result): Result | undefined {
+  try {
+    return callback();
+  } catch (error) {
+    (globalThis.reportError ?? console.error)(error);
+    return undefined;
+  }
+}

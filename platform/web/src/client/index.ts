@@ -1,0 +1,5 @@
+/** Tickroom's browser client. It draws nothing, and depends on nothing. */
+
+export { TickroomError } from "./errors.js";
+export { join } from "./join.js";
+export type * from "./types.js";

@@ -1,0 +1,96 @@
+/**
+ * When to send each input, so that it reaches the room shortly before its slot.
+ *
+ * Input `seq` is due at `origin + seq * tick`. A report of slack says what origin would just have met the slot, which
+ * does not depend on how the clock has been steered since. So a long round trip cannot make the steering oscillate.
+ */
+
+import { clamp, Samples } from "./samples.js";
+
+const MARGIN_TICKS = 0.7; // less, and ordinary jitter starves the room; more is only delay
+const MAX_JITTER_MS = 100; // longer stalls are not worth buffering for, and would use up the room's rewind
+const MEMORY_MS = 5000;
+const STEER = 0.05; // too little to feel
+const HURRY = 0.5; // for a clock that is far out
+const CATCH_UP_MS = 1000; // inputs missed for longer are skipped, not sent in a burst
+
+export class Pacer {
+  #seq: number;
+  #originMs: number;
+  #beganMs: number;
+  #offset = 0;
+  #sent: { seq: number; originMs: number; lateMs: number }[] = [];
+  readonly #tickMs: number;
+  /** Origins that would just have been in time: as things went, and had this page never been busy. */
+  readonly #deadlines: Samples;
+  readonly #lineDeadlines: Samples;
+
+  constructor(tickHz: number, lastSeq: number, nowMs: number) {
+    this.#tickMs = 1000 / tickHz;
+    this.#seq = lastSeq;
+    this.#originMs = nowMs - lastSeq * this.#tickMs;
+    this.#beganMs = nowMs;
+    this.#deadlines = new Samples(MEMORY_MS / this.#tickMs);
+    this.#lineDeadlines = new Samples(MEMORY_MS / this.#tickMs);
+  }
+
+  /** The input whose tick is in progress. It is sent when that tick ends. */
+  get nextSeq(): number {
+    return this.#seq + 1;
+  }
+
+  get dueMs(): number {
+    return this.#originMs + this.nextSeq * this.#tickMs;
+  }
+
+  /** Whether the page has been asleep for so long that it should start afresh. */
+  overslept(nowMs: number): boolean {
+    return nowMs - this.dueMs > CATCH_UP_MS;
+  }
+
+  /** How much of the tick in progress has passed. */
+  fraction(nowMs: number): number {
+    return clamp((nowMs - this.#beganMs) / (this.dueMs - this.#beganMs), 0, 1);
+  }
+
+  /** Whether the next input, sent now, could well miss its slot. */
+  overdue(nowMs: number): boolean {
+    const line = this.#lineDeadlines.spread();
+    if (!line) return false;
+    const deadlineMs = Math.max(line.least, line.median - MAX_JITTER_MS) - (this.#tickMs * MARGIN_TICKS) / 2;
+    const lateMs = nowMs - this.dueMs;
+    return lateMs > this.#tickMs / 4 && this.#originMs + lateMs > deadlineMs;
+  }
+
+  /** Ends the tick in progress and returns its number. */
+  take(nowMs: number): number {
+    this.#beganMs = this.dueMs;
+    this.#sent.push({ seq: ++this.#seq, originMs: this.#originMs, lateMs: nowMs - this.#beganMs });
+    if (this.#sent.length * this.#tickMs > MEMORY_MS) this.#sent.shift();
+    this.#steer();
+    return this.#seq;
+  }
+
+  observe(tick: number, slot: number, ack: number, slackMs: number): void {
+    if (tick - slot !== this.#offset) {
+      this.#offset = tick - slot; // the room has placed its slots afresh
+      this.#deadlines.clear();
+      this.#lineDeadlines.clear();
+    }
+    const sent = this.#sent.find(({ seq }) => seq === ack);
+    if (!sent) return;
+    this.#sent = this.#sent.filter(({ seq }) => seq > ack);
+    this.#deadlines.add(sent.originMs + slackMs);
+    this.#lineDeadlines.add(sent.originMs + slackMs + sent.lateMs);
+  }
+
+  #steer(): void {
+    const deadlines = this.#deadlines.spread();
+    if (!deadlines) return;
+    const targetMs = Math.max(deadlines.least, deadlines.median - MAX_JITTER_MS) - this.#tickMs * MARGIN_TICKS;
+    const errorMs = targetMs - this.#originMs;
+    const isFarOut = this.#originMs > deadlines.median || errorMs > 2 * MAX_JITTER_MS;
+    const mostMs = this.#tickMs * (isFarOut ? HURRY : STEER);
+    this.#originMs += clamp(errorMs, -mostMs, mostMs);
+  }
+}

@@ -1,0 +1,226 @@
+/**
+ * Turns controls into numbered inputs, and inputs into the body that is drawn.
+ *
+ * The tick in progress is drawn with the controls as they are now, and its input is sent only when it ends. That is how
+ * a key moves the body on the next frame, though the room ticks far less often than the screen is drawn.
+ */
+
+import type { Engine } from "../engine/index.js";
+import { Fade } from "./fade.js";
+import { InputCodec, type Packed, samePacked } from "./inputs.js";
+import { Pacer } from "./pacer.js";
+import { teleported } from "./poses.js";
+import { Prediction, type SentInput } from "./prediction.js";
+import type { Frame } from "./replica.js";
+import type { Greeting, Session } from "./session.js";
+import type { Entity, GameInfo, InputValues } from "./types.js";
+
+const SILENCE_MS = 1000; // after this long without a frame, running on would only end in a long way back
+const TURN_INPUT_MS = 50;
+const MAX_STAND_INS_MS = 250;
+
+export interface PilotHost {
+  /** The moment that is on screen, in 1/256 ticks. */
+  seen(): number;
+  /** An input has been pressed or sent. */
+  onInput(seq: number, values: InputValues): void;
+}
+
+export class Pilot {
+  corrections = 0;
+  readonly #session: Session;
+  readonly #host: PilotHost;
+  readonly #fade = new Fade();
+  #game: GameInfo | null = null;
+  #codec = new InputCodec([]);
+  #engine: Engine | null = null;
+  #frame: Frame | null = null;
+  #heardMs = 0;
+  #pacer: Pacer | null = null;
+  #prediction: Prediction | null = null;
+  #pending: SentInput[] = [];
+  #held: Packed = []; // the controls as they are
+  #current: Packed = []; // the input of the tick in progress
+  #lastSent: Packed = [];
+  #pressSeen: number | null = null;
+  #standIns = 0;
+  #turnDueMs = 0;
+
+  constructor(session: Session, host: PilotHost) {
+    this.#session = session;
+    this.#host = host;
+  }
+
+  get predicting(): boolean {
+    return this.#prediction !== null;
+  }
+
+  get pendingInputs(): number {
+    return this.#pending.length;
+  }
+
+  /** When `advance` next has an input to send. */
+  get dueMs(): number | null {
+    if (this.#game?.tickHz) return this.#pacer?.dueMs ?? null;
+    return this.#frame?.snapshot.me && !samePacked(this.#current, this.#lastSent) ? this.#turnDueMs : null;
+  }
+
+  /** A new link. Of the inputs that it does not confirm, only recent presses are worth sending again. */
+  greet({ game, inputSeq, discards }: Greeting, nowMs: number): void {
+    this.halt(nowMs);
+    const sameControls = JSON.stringify(game.schema.input) === JSON.stringify(this.#game?.schema.input);
+    if (!sameControls) {
+      this.#codec = new InputCodec(game.schema.input);
+      this.#held = this.#current = this.#codec.rest;
+    }
+    this.#game = game;
+    const fresh = ({ seq, packed, sentMs }: SentInput) =>
+      seq > inputSeq && nowMs - sentMs < SILENCE_MS && this.#codec.hasPress(packed);
+    this.#pending = sameControls && !discards ? this.#pending.filter(fresh) : [];
+    for (const { seq, seen, packed } of this.#pending) this.#session.sendInput(seq, seen, packed);
+  }
+
+  /** Stops sending until the next frame. */
+  halt(nowMs: number): void {
+    this.#smoothly(nowMs, () => {
+      this.#pacer = this.#frame = null;
+    });
+    if (this.#game?.tickHz) this.#beginInput();
+  }
+
+  useEngine(engine: Engine | null): void {
+    this.#engine = engine;
+    this.#prediction = null;
+    if (this.#frame) this.#replay(this.#frame);
+  }
+
+  /** Throws for controls that `control` would refuse. */
+  check(values: InputValues): void {
+    this.#codec.pack(values);
+  }
+
+  control(values: InputValues, nowMs: number): void {
+    const wanted = this.#codec.pack(values, this.#held);
+    this.#held = this.#codec.withoutPresses(wanted);
+    const before = this.#current;
+    const ticks = Boolean(this.#game?.tickHz);
+    if (ticks && !this.#pacer) return this.#beginInput();
+    const start = this.#body(nowMs);
+    this.#current = this.#codec.amend(before, wanted);
+    const end = this.#body(nowMs);
+    if (start && end) this.#fade.absorb({ pos: start.pos, heading: end.heading }, end, nowMs); // turning must not lag
+    if (!this.#codec.hasPress(wanted) || samePacked(before, this.#current)) return;
+    this.#pressSeen = this.#host.seen();
+    this.#host.onInput(this.#pacer?.nextSeq ?? this.#session.inputSeq + 1, this.#codec.values(this.#current));
+  }
+
+  /** Sends every input that has come due. */
+  advance(nowMs: number): void {
+    if (this.#pacer?.overslept(nowMs) || (this.#pacer && nowMs - this.#heardMs > SILENCE_MS)) this.halt(nowMs);
+    while (nowMs >= (this.dueMs ?? Infinity)) {
+      if (this.#pacer) this.#endTick(this.#pacer, nowMs);
+      else this.#endTurn(nowMs);
+    }
+  }
+
+  #endTick(pacer: Pacer, nowMs: number): void {
+    // A busy page sends late, and the room then repeats the last input. Sending just that keeps both in step.
+    const repeats = pacer.overdue(nowMs) && !this.#codec.hasPress(this.#current);
+    this.#standIns = repeats ? this.#standIns + 1 : 0;
+    if (repeats && this.#standIns * 1000 <= MAX_STAND_INS_MS * (this.#game?.tickHz ?? 0)) {
+      this.#send(pacer.take(nowMs), this.#codec.withoutPresses(this.#lastSent), nowMs);
+    } else {
+      this.#sendCurrent(pacer.take(nowMs), nowMs);
+    }
+  }
+
+  #endTurn(nowMs: number): void {
+    this.#turnDueMs = nowMs + TURN_INPUT_MS;
+    this.#sendCurrent(this.#session.inputSeq + 1, nowMs);
+    this.#lastSent = this.#codec.withoutPresses(this.#lastSent);
+  }
+
+  #sendCurrent(seq: number, nowMs: number): void {
+    const packed = this.#current;
+    this.#send(seq, packed, nowMs);
+    this.#beginInput();
+    this.#host.onInput(seq, this.#codec.values(packed));
+  }
+
+  #beginInput(): void {
+    this.#current = this.#held;
+    this.#pressSeen = null;
+  }
+
+  #send(seq: number, packed: Packed, nowMs: number): void {
+    const input = { seq, packed, seen: this.#pressSeen ?? this.#host.seen(), sentMs: nowMs };
+    this.#session.sendInput(seq, input.seen, packed);
+    this.#lastSent = packed;
+    this.#pending.push(input);
+    this.#prediction?.apply(input);
+  }
+
+  /** Notes that the room is there, before the inputs that came due while its message waited are sent. */
+  heard(nowMs: number): void {
+    this.#heardMs = nowMs;
+  }
+
+  onFrame(frame: Frame, nowMs: number): void {
+    const { snapshot, slot, ack } = frame;
+    const previous = this.#frame?.snapshot;
+    if (frame.keyframe) this.#restart(previous !== undefined);
+    if (slot !== null) this.#pacer?.observe(snapshot.tick, slot, ack, frame.slackMs);
+    if (snapshot.me && slot !== null && this.#prediction?.missed(slot, snapshot.me)) this.corrections++;
+    this.#pending = this.#pending.filter(({ seq }) => seq > ack);
+    this.#smoothly(nowMs, () => {
+      this.#frame = frame;
+      this.#pacer = snapshot.me ? (this.#pacer ?? this.#startPacer(slot, nowMs)) : null;
+      this.#replay(frame);
+    });
+    const seconds = (snapshot.tick - (previous?.tick ?? 0)) / (this.#game?.tickHz || 1);
+    if (previous?.me && snapshot.me && teleported(previous.me, snapshot.me, seconds)) this.#fade.clear();
+  }
+
+  /** The room has let go of the controls, and has ignored what was sent while we were not reading. */
+  #restart(stalled: boolean): void {
+    if (stalled) this.#pending = [];
+    this.#lastSent = this.#codec.rest;
+  }
+
+  #startPacer(slot: number | null, nowMs: number): Pacer | null {
+    const tickHz = this.#game?.tickHz;
+    if (!tickHz) return null;
+    const inTime = slot === null ? 0 : slot + Math.ceil(((this.#session.pingMs ?? 0) * tickHz) / 1000) + 1;
+    return new Pacer(tickHz, Math.max(this.#session.inputSeq, inTime), nowMs);
+  }
+
+  #replay({ snapshot, slot, ack }: Frame): void {
+    const { me } = snapshot;
+    this.#prediction = null;
+    if (!me || !this.#game?.tickHz || !this.#engine?.moves(me.kind)) return;
+    // Until the room has placed its slots, its next tick is as likely as any to take our oldest input.
+    const base = slot ?? Math.max(ack, (this.#pending[0]?.seq ?? this.#pacer?.nextSeq ?? 0) - 1);
+    this.#prediction = new Prediction(this.#engine, this.#codec, snapshot, me, base);
+    for (const input of this.#pending) this.#prediction.apply(input);
+  }
+
+  /** Makes a change to the prediction without a jump in what is drawn. */
+  #smoothly(nowMs: number, change: () => void): void {
+    const before = this.#body(nowMs);
+    change();
+    const after = this.#body(nowMs);
+    if (before && before.id === after?.id) this.#fade.absorb(before, after, nowMs);
+    else this.#fade.clear();
+  }
+
+  #body(nowMs: number): Entity | null {
+    if (!this.#prediction || !this.#pacer) return this.#prediction?.settled ?? null;
+    return this.#prediction.during(this.#pacer.nextSeq, this.#current, this.#pacer.fraction(nowMs));
+  }
+
+  /** Your body as it should be drawn, or null if it is not predicted. */
+  drawn(nowMs: number): Entity | null {
+    const body = this.#body(nowMs);
+    return body && Object.freeze({ ...body, ...this.#fade.apply(body, nowMs) });
+  }
+}

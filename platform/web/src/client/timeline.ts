@@ -1,0 +1,74 @@
+/** Draws the others a little in the past, between two snapshots that have both arrived. It never guesses ahead. */
+
+import { between, teleported } from "./poses.js";
+import { clamp, Samples } from "./samples.js";
+import { makeSnapshot } from "./snapshot.js";
+import type { Entity, Snapshot } from "./types.js";
+
+export const SEEN_STEPS = 256; // of a tick
+const MARGIN_MS = 8;
+const MAX_JITTER_MS = 60; // more would ride out longer stalls, and use up the rewind that judges your shots
+const MEMORY_MS = 2000;
+const STEER = 0.1;
+const JUMP_MS = 250;
+
+export class Timeline {
+  readonly #tickMs: number;
+  readonly #arrivals: Samples; // when tick 0 would have arrived, by each snapshot
+  readonly #snapshots: Snapshot[] = [];
+  #originMs: number | null = null;
+  #steeredMs = 0;
+  #moment = 0;
+
+  constructor(tickHz: number) {
+    this.#tickMs = 1000 / tickHz;
+    this.#arrivals = new Samples(MEMORY_MS / this.#tickMs);
+  }
+
+  get delayMs(): number {
+    return this.#originMs === null ? 0 : ((this.#snapshots.at(-1)?.tick ?? 0) - this.#moment) * this.#tickMs;
+  }
+
+  add(snapshot: Snapshot, nowMs: number): void {
+    if (this.#snapshots.at(-1)?.tick === snapshot.tick) this.#snapshots.pop();
+    else this.#arrivals.add(nowMs - snapshot.tick * this.#tickMs);
+    if (this.#snapshots.push(snapshot) * this.#tickMs > MEMORY_MS) this.#snapshots.shift();
+  }
+
+  /** Forgets the line's timing, since the room's clock stood still while it was away. */
+  retime(): void {
+    this.#arrivals.clear();
+  }
+
+  /** There must be a snapshot. The result's tick is a multiple of 1/256, so that an input can name it exactly. */
+  at(nowMs: number): Snapshot {
+    const snapshots = this.#snapshots;
+    const exact = (nowMs - this.#steer(nowMs)) / this.#tickMs;
+    const moment = Math.max(this.#moment, Math.round(exact * SEEN_STEPS) / SEEN_STEPS);
+    this.#moment = clamp(moment, snapshots[0].tick, snapshots[snapshots.length - 1].tick);
+    const next = snapshots.findIndex(({ tick }) => tick >= this.#moment);
+    return snapshots[next].tick === this.#moment ? snapshots[next] : this.#blend(snapshots[next - 1], snapshots[next]);
+  }
+
+  #steer(nowMs: number): number {
+    const arrivals = this.#arrivals.spread();
+    if (!arrivals) return this.#originMs ?? 0;
+    const targetMs = Math.min(arrivals.most, arrivals.median + MAX_JITTER_MS) + this.#tickMs + MARGIN_MS;
+    const mostMs = (nowMs - this.#steeredMs) * STEER;
+    this.#steeredMs = nowMs;
+    if (this.#originMs === null || Math.abs(targetMs - this.#originMs) > JUMP_MS) this.#originMs = targetMs;
+    return (this.#originMs += clamp(targetMs - this.#originMs, -mostMs, mostMs));
+  }
+
+  #blend(before: Snapshot, after: Snapshot): Snapshot {
+    const ticks = after.tick - before.tick;
+    const share = (this.#moment - before.tick) / ticks;
+    const entities = after.entities.map((end): Entity => {
+      const start = before.entity(end.id);
+      if (!start || (start.pos === end.pos && start.heading === end.heading)) return end;
+      if (teleported(start, end, (ticks * this.#tickMs) / 1000)) return start;
+      return Object.freeze({ ...end, ...between(start, end, share) });
+    });
+    return makeSnapshot(this.#moment, after.generation, after.room, entities, after.me?.id ?? 0);
+  }
+}
