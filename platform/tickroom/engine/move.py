@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tickroom.engine.body import Body, Pose
 from tickroom.kernel.abi import Meter
 from tickroom.kernel.types import Fault, Struct, StructArray
+from tickroom.physics import mover, prices, queries
+from tickroom.physics.shapes import ALL_LAYERS, BLOCKING, UPRIGHT, Hit, Quat, Shape
+from tickroom.physics.walker import MAX_SLOPE, SNAP_M, STEP_HEIGHT_M, Gait
+from tickroom.physics.world import Filter, World
+from tickroom.vec import Vec3
 
 MAX_SUBSTEPS = 1024
 
@@ -34,12 +39,21 @@ class Step(NamedTuple):
     fraction: float  # of the tick that has passed when this step ends
 
 
+class Sweepable(Protocol):
+    pos: Vec3
+    vel: Vec3
+    grounded: bool
+
+
 class Move(Struct):
+    """Queries see the level, and other bodies where they stood when the tick began. They never see the mover itself."""
+
     dt: float  # the length of a tick, in seconds
     tick: int
 
     _tick_hz: int
     _meter: Meter
+    _world: World
     _body: Body
     _poses: StructArray[Pose]
     _pose_count: int
@@ -57,6 +71,63 @@ class Move(Struct):
             pose = self._poses[index]
             pose.pos, pose.heading = self._body.pos, self._body.heading
             self._pose_count = index + 1
+
+    def sweep(
+        self,
+        body: Sweepable,
+        motion: Vec3,
+        *,
+        radius: float,
+        height: float,
+        step_height: float = STEP_HEIGHT_M,
+        snap: float = SNAP_M,
+        max_slope: float = MAX_SLOPE,
+        layers: int = BLOCKING,
+        exclude: int = 0,
+    ) -> Hit:
+        """Slides an upright capsule by `motion`, and writes the body's `pos`, `vel` and `grounded`.
+
+        Returns the first thing that it ran into or landed on.
+        """
+        gait = Gait(radius, height, step_height, snap, max_slope)
+        self._meter.charge(prices.sweep_price(self._world, motion, gait))
+        swept = mover.sweep(self._world, body.pos, body.vel, motion, gait, self._only(layers, exclude))
+        body.pos, body.vel, body.grounded = swept.pos, swept.vel, swept.grounded
+        return swept.hit
+
+    def ray(self, origin: Vec3, direction: Vec3, distance: float, *, layers: int = ALL_LAYERS, exclude: int = 0) -> Hit:
+        """The first thing within `distance` along a direction of any length. `exclude` is an entity's id."""
+        self._meter.charge(prices.ray_price(self._world, distance))
+        return queries.ray(self._world, origin, direction, distance, self._only(layers, exclude))
+
+    def cast(
+        self,
+        shape: Shape,
+        origin: Vec3,
+        motion: Vec3,
+        *,
+        rotation: Quat = UPRIGHT,
+        layers: int = ALL_LAYERS,
+        exclude: int = 0,
+    ) -> Hit:
+        """The first thing that a shape meets when it moves by `motion` without turning."""
+        self._meter.charge(prices.cast_price(self._world, shape, motion))
+        return queries.cast(self._world, shape, origin, motion, rotation, self._only(layers, exclude))
+
+    def overlap(
+        self, shape: Shape, at: Vec3, *, rotation: Quat = UPRIGHT, layers: int = ALL_LAYERS, exclude: int = 0
+    ) -> Hit:
+        """What a shape overlaps most deeply."""
+        self._meter.charge(prices.overlap_price(self._world, shape))
+        return queries.overlap(self._world, shape, at, rotation, self._only(layers, exclude))
+
+    @property
+    def units_left(self) -> int:
+        """Of this body's budget for this tick."""
+        return self._meter.units_left
+
+    def _only(self, layers: int, exclude: int) -> Filter:
+        return Filter(layers, self._body.id, exclude)
 
 
 def substep_count(hz: int, tick_hz: int) -> int:

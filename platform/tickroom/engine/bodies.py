@@ -1,0 +1,103 @@
+"""The table of bodies in a loaded kernel's memory. Entities are views of its rows."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
+
+from tickroom.engine import stage
+from tickroom.engine.body import Body, Controls
+from tickroom.engine.rows import FORMATS, Accessor, RowFormat
+from tickroom.kernel.types import WORD, Fault, Memory
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Backend(Protocol):
+    @property
+    def memory(self) -> Memory: ...
+
+    def function(self, function: Callable[P, R]) -> Callable[P, R]: ...
+
+
+class Row(NamedTuple):
+    entity: int
+    address: int
+    format: RowFormat
+    accessors: dict[str, Accessor]
+
+
+class Bodies:
+    """A slot names a body until it is removed. No result depends on slots: kernels see bodies in order of entity id."""
+
+    def __init__(self, backend: Backend, layout: Mapping[str, Any]) -> None:
+        self._layout = layout
+        self._memory = backend.memory
+        self._bytes = backend.memory.bytes
+        self._stage = stage.Stage(self._memory, layout["at"]["stage"])
+        self._admit = backend.function(stage.admit)
+        self._formats = {name: RowFormat(described) for name, described in layout["kinds"].items()}
+        self._rows: dict[int, Row] = {}
+        self._free: list[int] = []
+        self._listed: list[Row] | None = None
+        self._colliders: dict[int, tuple[int, Row]] = {}  # by entity: its place in the collider table
+        self._colliders_current = False
+
+    def add(self, kind: str, entity: int) -> int:
+        """A body whose fields and controls are all zero. Returns its slot."""
+        capacity, stride, row_format = self._layout["capacity"], self._layout["stride"], self._formats[kind]
+        if len(self._rows) >= capacity:
+            raise Fault("too_many_bodies", f"A room holds at most {capacity:,} entities with a move or a collider.")
+        slot = self._free.pop() if self._free else len(self._rows)
+        address = self._layout["at"]["bodies"] + slot * stride
+        self._bytes[address : address + stride] = bytes(stride)
+        body, controls = Body(self._memory, address), Controls(self._memory, address + row_format.input_offset)
+        first_word = (slot * stride + self._layout["state_offset"]) // WORD
+        self._admit(self._stage, body, controls, first_word, row_format.number, entity)
+        self._rows[slot] = Row(entity, address, row_format, row_format.accessors)
+        self._listed, self._colliders_current = None, False
+        return slot
+
+    def remove(self, slot: int) -> None:
+        del self._rows[slot]
+        self._free.append(slot)
+        self._listed, self._colliders_current = None, False
+
+    def get(self, slot: int, field: str) -> Any:
+        row = self._rows[slot]
+        return row.accessors[field].get(self._bytes, row.address)
+
+    def set(self, slot: int, field: str, value: Any) -> None:
+        """Rounds to the field's grid. Raises Fault, changing nothing, for a value that a body cannot hold."""
+        row = self._rows[slot]
+        row.accessors[field].set(self._bytes, row.address, value)
+        if row.format.collides:
+            self._colliders_current = False
+
+    def read(self, slot: int) -> tuple[Any, ...]:
+        """Every field, in the layout's order."""
+        row = self._rows[slot]
+        return row.format.read(self._bytes, row.address)
+
+    def set_input(self, slot: int, values: Sequence[Any]) -> None:
+        """The controls that moves read until the next call, in the order that they were declared."""
+        row = self._rows[slot]
+        row.format.write_input(self._bytes, row.address, values)
+
+    def set_tunables(self, values: Mapping[str, Any]) -> None:
+        for each in self._layout["tunables"]:
+            address = self._layout["at"]["tunables"] + each["offset"]
+            if each["name"] in values:
+                struct.pack_into("<" + FORMATS[each["type"]], self._bytes, address, values[each["name"]])
+
+    def _list(self) -> list[Row]:
+        if self._listed is None:
+            self._listed = rows = sorted(self._rows.values())
+            struct.pack_into(
+                f"<{len(rows)}q", self._bytes, self._layout["at"]["listed"], *(row.address for row in rows)
+            )
+            colliding = [row for row in rows if row.format.collides]
+            self._colliders = {row.entity: (index, row) for index, row in enumerate(colliding)}
+        return self._listed

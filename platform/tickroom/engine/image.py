@@ -1,0 +1,106 @@
+"""A level, laid out as kernel memory at build time, so that servers and browsers only copy it in.
+
+An image is little-endian 32-bit words: a magic number, the ABI version, the size of the memory and a count of
+segments. Each segment is its address, its length and its bytes. All other memory is zero.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from tickroom.engine.body import Kind, Listed, Pose
+from tickroom.engine.kinds import ABI_VERSION, Kernel
+from tickroom.engine.move import MAX_SUBSTEPS, Move
+from tickroom.engine.stage import Stage
+from tickroom.errors import TickroomError
+from tickroom.kernel.abi import METER_AT, Meter
+from tickroom.kernel.types import WORD, Memory, StructArray
+from tickroom.physics.shapes import Shape
+from tickroom.vec import Vec3
+
+MAGIC = b"TRIM"
+_HEADER = struct.Struct("<4sIII")
+_SEGMENT = struct.Struct("<II")
+_BLOCK = 1024  # runs of zeros are left out in whole blocks
+
+
+def make_image(kernel: Kernel, vertices: Any, indices: Any, shapes: Sequence[Mapping[str, Any]]) -> bytes:
+    """`vertices` (n×3) and `indices` (m×3) are the level's mesh, or None; `shapes` are game.toml's static shapes."""
+    from tickroom.physics.scenery import build_world  # rooms load images and never build them, so they need no numpy
+
+    layout = kernel.layout
+    memory = Memory(used=layout["at"]["level"])
+    stage = _lay_out_stage(memory, layout)
+    stage.move._world = build_world(memory, vertices, indices, shapes, layout["capacity"])
+    segments = [_SEGMENT.pack(start, end - start) + memory.bytes[start:end] for start, end in _filled_spans(memory)]
+    return b"".join([_HEADER.pack(MAGIC, ABI_VERSION, memory.used, len(segments)), *segments])
+
+
+def _lay_out_stage(memory: Memory, layout: Mapping[str, Any]) -> Stage:
+    at, capacity, tick_hz = layout["at"], layout["capacity"], layout["tick_hz"]
+    words = capacity * layout["stride"] // WORD
+    stage = Stage(memory, at["stage"])
+    stage.move = memory.new(Move, dt=1.0 / tick_hz if tick_hz else 0.0, _tick_hz=tick_hz)
+    stage.move._meter = Meter(memory, METER_AT)
+    stage.move._poses = StructArray(Pose, memory, at["poses"], MAX_SUBSTEPS)
+    stage.listed = StructArray(Listed, memory, at["listed"], capacity)
+    stage.floats = memory.array(at["bodies"], words, "d")
+    stage.halves = memory.array(at["bodies"], 2 * words, "i")
+    stage.backup = memory.i32(2 * words // capacity)
+    stage.kinds = memory.structs(Kind, len(layout["kinds"]))
+    for described in layout["kinds"].values():
+        _fill_kind(memory, stage.kinds[described["number"]], described, layout["state_offset"])
+    stage.changed = memory.i32(capacity)
+    return stage
+
+
+def _fill_kind(memory: Memory, kind: Kind, described: Mapping[str, Any], state_offset: int) -> None:
+    kind.number, kind.moves = described["number"], described["moves"]
+    if collider := described["collider"]:
+        kind.shape, kind.layer = Shape(Vec3(*collider["half"]), collider["radius"]), collider["layer"]
+    kind.steps_per_unit = memory.f64((described["input_offset"] - state_offset) // WORD)
+    for field in described["fields"]:
+        for lane in range({"float": 1, "vec3": 3}.get(field["type"], 0)):
+            kind.steps_per_unit[(field["offset"] - state_offset) // WORD + lane] = 1.0 / field["grid"]
+
+
+def _filled_spans(memory: Memory) -> Iterator[tuple[int, int]]:
+    empty, start = bytes(_BLOCK), None
+    for block in range(0, memory.used, _BLOCK):
+        filled = memory.bytes[block : block + _BLOCK].tobytes() != empty
+        if filled and start is None:
+            start = block
+        elif not filled and start is not None:
+            yield start, block
+            start = None
+    if start is not None:
+        yield start, memory.used
+
+
+def memory_size(image: bytes) -> int:
+    if len(image) < _HEADER.size or not image.startswith(MAGIC):
+        raise TickroomError("image_unreadable", "This is not a level image.")
+    _, abi, size, _ = _HEADER.unpack_from(image)
+    check_abi(abi)
+    return int(size)
+
+
+def check_abi(version: int) -> None:
+    if version != ABI_VERSION:
+        raise TickroomError(
+            "abi_mismatch",
+            f"This build has kernel ABI {version}, and this Tickroom runs {ABI_VERSION}: deploy it again.",
+        )
+
+
+def copy_image(image: bytes, memory: Memory) -> None:
+    source, offset = memoryview(image), _HEADER.size
+    try:
+        for _ in range(_HEADER.unpack_from(image)[3]):
+            address, length = _SEGMENT.unpack_from(image, offset)
+            offset += _SEGMENT.size + length
+            memory.bytes[address : address + length] = source[offset - length : offset]
+    except (struct.error, ValueError):
+        raise TickroomError("image_unreadable", "The level image is cut short or damaged.") from None

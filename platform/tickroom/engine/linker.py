@@ -1,0 +1,106 @@
+"""Compiles a room kind's moves, with the engine's own kernels, to one module, and plans its memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tickroom.engine import stage
+from tickroom.engine.body import Body, Pose
+from tickroom.engine.body_types import BodyType, TableType, tunables_type
+from tickroom.engine.kinds import ABI_VERSION, MAX_BODIES, BodyKind, Kernel
+from tickroom.engine.move import MAX_SUBSTEPS, Move, substep_count
+from tickroom.errors import BuildError
+from tickroom.kernel.abi import CALLER_AT, Site
+from tickroom.kernel.access import attribute, fetch
+from tickroom.kernel.compiler import Compiler
+from tickroom.kernel.frame import Frame
+from tickroom.kernel.types import RESERVED, WORD, Fault, fields_of, size_of
+from tickroom.kernel.values import NONE, SubsetError, Value, scalar
+from tickroom.physics import mover, prices, queries
+
+ENTRY_POINTS = (
+    *(stage.admit, stage.arrange, stage.begin_step, stage.resume_step, stage.predict, stage.undo_move),
+    *(stage.pose_collider, stage.ignore_collider, stage.world_of),
+    *(queries.ray, queries.cast, queries.overlap, queries.overlap_all, queries.overlap_found, mover.sweep),
+    *(prices.ray_price, prices.cast_price, prices.overlap_price, prices.sweep_price),
+)
+STAGE_AT = RESERVED
+TUNABLES_AT = STAGE_AT + size_of(stage.Stage)
+
+
+def compile_game(kinds: Sequence[BodyKind], tunables: type | None, tick_hz: int, move_units: int = 100_000) -> Kernel:
+    """Raises BuildError, with the game's file and line, for code outside the kernel subset.
+
+    `move_units` is the budget that clients give a move, which should be what the server gives it.
+    """
+    bodies, table = [BodyType(kind) for kind in kinds], tunables_type(tunables)
+    compiler = Compiler()
+    compiler.intrinsics[stage.run_move] = lambda frame, body, ctx: _dispatch(frame, bodies, body, ctx)
+    compiler.checks[Move.substeps] = lambda arguments: _check_rate(arguments["hz"].known, tick_hz)
+    if tunables:
+        compiler.singletons[tunables] = scalar(table, f"(i32.const {TUNABLES_AT})")
+    module = compiler.link(ENTRY_POINTS)
+    return Kernel(module.wasm, _layout(bodies, table, tick_hz, module.sites) | {"move_units": move_units})
+
+
+def _dispatch(frame: Frame, bodies: list[BodyType], body: Value, ctx: Value) -> Value:
+    number = fetch(frame, attribute(frame, attribute(frame, body, "kind"), "number"))
+    for index, each in enumerate(bodies):
+        if move := each.kind.move:
+            file, line = move.__code__.co_filename, move.__code__.co_firstlineno
+            frame.out.emit(f"(i64.eq {number.code} (i64.const {index})) if")
+            try:
+                frame.call(move, Value(each, body.parts), ctx)
+            except SubsetError:
+                raise BuildError("Write it as `def move(self, ctx: Move) -> None`.", file, line) from None
+            site = frame.compiler.number_site(Site("", "", file, line, True))  # to blame if the result cannot be kept
+            frame.out.emit(f"(i32.store (i32.const {CALLER_AT}) (i32.const {site})) end")
+    return Value(NONE)
+
+
+def _check_rate(hz: int | None, tick_hz: int) -> None:
+    try:
+        if hz is not None:
+            substep_count(hz, tick_hz)
+    except Fault as fault:
+        example = tick_hz * max(1, min(round((hz or 0) / tick_hz), MAX_SUBSTEPS))
+        raise SubsetError(f"{fault.message} At {tick_hz} ticks a second, write ctx.substeps({example}).") from None
+
+
+def _layout(bodies: list[BodyType], tunables: TableType, tick_hz: int, sites: list[Site]) -> dict[str, Any]:
+    stride = max((each.length + each.controls.length for each in bodies), default=size_of(Body))
+    poses_at = TUNABLES_AT + tunables.length
+    listed_at = poses_at + MAX_SUBSTEPS * size_of(Pose)
+    bodies_at = listed_at + MAX_BODIES * WORD
+    return {
+        "abi": ABI_VERSION,
+        "tick_hz": tick_hz,
+        "capacity": MAX_BODIES,
+        "stride": stride,
+        "state_offset": fields_of(Body)["pos"].offset,
+        "at": {
+            "stage": STAGE_AT,
+            "tunables": TUNABLES_AT,
+            "poses": poses_at,
+            "listed": listed_at,
+            "bodies": bodies_at,
+            "level": bodies_at + MAX_BODIES * stride,
+        },
+        "tunables": tunables.described,
+        "kinds": {each.kind.name: _kind_layout(number, each) for number, each in enumerate(bodies)},
+        "sites": [list(site) for site in sites],
+    }
+
+
+def _kind_layout(number: int, body: BodyType) -> dict[str, Any]:
+    collider = body.kind.collider
+    return {
+        "number": number,
+        "moves": body.kind.move is not None,
+        "collider": collider
+        and {"half": list(collider.shape.half), "radius": collider.shape.radius, "layer": collider.layer},
+        "fields": body.described,
+        "input_offset": body.length,
+        "inputs": body.controls.described,
+    }

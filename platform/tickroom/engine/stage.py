@@ -1,0 +1,149 @@
+"""The kernels that hosts call: they list the bodies, move them, and undo a move that faults.
+
+A move sees every collider where it stood when the tick began. So the order of bodies changes nothing, and a client
+that moves one body against a snapshot gets the server's bits.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tickroom.engine.body import Body, Controls, Kind, Listed, on_grid
+from tickroom.engine.move import Move
+from tickroom.kernel.types import F64Array, I32Array, Struct, StructArray
+from tickroom.physics.shapes import turn
+from tickroom.physics.world import World, place, set_collider_count
+from tickroom.vec import Vec3
+
+
+class Stage(Struct):
+    """The root of kernel memory. Hosts write `listed` themselves, in order of entity id."""
+
+    move: Move
+    kinds: StructArray[Kind]
+    listed: StructArray[Listed]
+    count: int
+    floats: F64Array  # the table of all bodies' rows
+    halves: I32Array  # the same table, for copying and comparing bits
+    backup: I32Array  # the moving body's state before its move
+    changed: I32Array  # places in `listed`
+
+    moving: bool  # whether a fault now is that of `move._body`
+    units_per_body: int
+    units_total: int
+    units: int
+    visited: int
+    changed_count: int
+    skipped: int
+    first_skipped: int
+
+
+def run_move(body: Body, ctx: Move) -> None:
+    """Calls the `move` of the body's class. The linker replaces this; an interpreted engine supplies it."""
+    memory: Any = ctx._memory
+    memory.run_move(body, ctx)
+
+
+def admit(stage: Stage, body: Body, controls: Controls, first_word: int, kind: int, entity: int) -> None:
+    """Starts a body in a zeroed row."""
+    body.id, body.kind, body.input, body.first_word = entity, stage.kinds[kind], controls, first_word
+
+
+def arrange(stage: Stage, count: int) -> None:
+    """Takes the first `count` listed bodies, and shows queries where they are now."""
+    stage.count = count
+    row = 0
+    for index in range(count):
+        body = stage.listed[index].body
+        if body.kind.layer:
+            pose_collider(stage, row, body, body.pos, body.heading)
+            row += 1
+    set_collider_count(stage.move._world, row)
+
+
+def pose_collider(stage: Stage, row: int, body: Body, pos: Vec3, heading: float) -> None:
+    place(stage.move._world, row, body.id, body.kind.shape, body.kind.layer, pos, turn(heading), body.vel)
+
+
+def ignore_collider(stage: Stage, row: int) -> None:
+    """Hides a collider from queries until the next `arrange`."""
+    world = stage.move._world
+    world.colliders[row].ignored = True
+    set_collider_count(world, world.collider_count)  # which forgets what is cached
+
+
+def world_of(stage: Stage) -> World:
+    return stage.move._world
+
+
+def begin_step(stage: Stage, count: int, tick: int, units_per_body: int, units_total: int) -> tuple[int, int, int]:
+    """Moves every body. Returns the units spent, and how many bodies changed and were skipped."""
+    arrange(stage, count)
+    stage.move.tick, stage.units_per_body, stage.units_total = tick, units_per_body, units_total
+    stage.units = stage.visited = stage.changed_count = stage.skipped = 0
+    return _move_the_rest(stage)
+
+
+def resume_step(stage: Stage) -> tuple[int, int, int]:
+    """After a fault: undoes that body's move, and goes on with the next."""
+    stage.units += undo_move(stage)
+    stage.visited += 1
+    return _move_the_rest(stage)
+
+
+def _move_the_rest(stage: Stage) -> tuple[int, int, int]:
+    while stage.visited < stage.count:
+        index = (stage.move.tick + stage.visited) % stage.count  # a spent budget stops a different few each tick
+        body = stage.listed[index].body
+        if body.kind.moves and stage.units >= stage.units_total:
+            stage.first_skipped = stage.first_skipped if stage.skipped else body.id
+            stage.skipped += 1
+        elif body.kind.moves:
+            _move(stage, body)
+            stage.units += stage.units_per_body - stage.move._meter.units_left
+            if _differs_from_backup(stage, body):
+                stage.changed[stage.changed_count] = index
+                stage.changed_count += 1
+        stage.visited += 1
+    return stage.units, stage.changed_count, stage.skipped
+
+
+def predict(stage: Stage, body: Body, tick: int, units: int) -> tuple[int, int]:
+    """Moves one body, as a client does. Returns the units spent and the number of substep poses."""
+    stage.move.tick, stage.units_per_body = tick, units
+    _move(stage, body)
+    return units - stage.move._meter.units_left, stage.move._pose_count
+
+
+def undo_move(stage: Stage) -> int:
+    """Restores the body whose move faulted, and returns the units that it spent."""
+    body, stage.moving = stage.move._body, False
+    halves, backup, first = stage.halves, stage.backup, 2 * body.first_word
+    for index in range(2 * len(body.kind.steps_per_unit)):
+        halves[first + index] = backup[index]
+    return stage.units_per_body - max(stage.move._meter.units_left, 0)
+
+
+def _move(stage: Stage, body: Body) -> None:
+    ctx = stage.move
+    ctx._body, ctx._pose_count, ctx._divided = body, 0, False
+    ctx._meter.units_left = stage.units_per_body
+    halves, backup, first = stage.halves, stage.backup, 2 * body.first_word
+    for index in range(2 * len(body.kind.steps_per_unit)):
+        backup[index] = halves[first + index]
+    stage.moving = True
+    run_move(body, ctx)
+    floats, word = stage.floats, body.first_word
+    for steps_per_unit in body.kind.steps_per_unit:
+        if steps_per_unit:
+            floats[word] = on_grid(floats[word], steps_per_unit)
+        word += 1
+    stage.moving = False
+
+
+def _differs_from_backup(stage: Stage, body: Body) -> bool:
+    halves, backup, first = stage.halves, stage.backup, 2 * body.first_word
+    difference = 0
+    for index in range(2 * len(body.kind.steps_per_unit)):
+        difference |= backup[index] ^ halves[first + index]
+    return difference != 0
