@@ -1,0 +1,61 @@
+/** A build's description of its kernel, as `tickroom/engine/linker.py` writes it. */
+
+export const ABI_VERSION = 1;
+
+export interface FieldLayout {
+  readonly name: string;
+  readonly type: "float" | "int" | "bool" | "vec3" | "enum";
+  readonly offset: number;
+  readonly grid?: number | null;
+  readonly values?: readonly string[];
+}
+
+export interface KindLayout {
+  readonly number: number;
+  readonly moves: boolean;
+  readonly fields: readonly FieldLayout[];
+  readonly input_offset: number;
+  readonly inputs: readonly FieldLayout[];
+}
+
+export type Site = readonly [code: string, message: string, file: string, line: number, inGame: boolean];
+
+export interface Layout {
+  readonly abi: number;
+  readonly move_units: number;
+  readonly capacity: number;
+  readonly stride: number;
+  readonly state_offset: number;
+  readonly at: Readonly<Record<"stage" | "tunables" | "poses" | "listed" | "bodies", number>>;
+  readonly tunables: readonly FieldLayout[];
+  readonly kinds: Readonly<Record<string, KindLayout>>;
+  readonly sites: readonly Site[];
+}
+
+export class EngineError extends Error {
+  override readonly name = "EngineError";
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A kernel stopped, at this line of the game's Python. */
+export class KernelFault extends EngineError {
+  readonly file: string;
+  readonly line: number;
+
+  constructor(code: string, message: string, file: string, line: number) {
+    super(code, message);
+    this.file = file;
+    this.line = line;
+  }
+}
+
+export function checkAbi(version: number): void {
+  if (version !== ABI_VERSION) {
+    throw new EngineError("abi_mismatch", `This build has kernel ABI ${version}, and this client runs ${ABI_VERSION}.`);
+  }
+}
