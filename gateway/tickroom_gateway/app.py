@@ -1,0 +1,119 @@
+"""What every request passes through: its address, its origin, its rate, and a coded answer to any failure."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Any
+
+from aiohttp import web
+
+from tickroom.errors import TickroomError
+from tickroom_gateway import schemas
+from tickroom_gateway.api import Call, Route, Routes
+from tickroom_gateway.callers import Callers
+from tickroom_gateway.errors import error_response, internal_error, quoted, shutting_down
+from tickroom_gateway.gateway import Gateway
+from tickroom_gateway.openapi import describe_api
+from tickroom_gateway.origins import PREFLIGHT_HEADERS
+from tickroom_gateway.rates import RequestRate
+from tickroom_gateway.routes import health, lobby, operator, pages, players
+
+ROUTES = Routes([*players.routes, *lobby.routes, *operator.routes, *health.routes, *pages.routes])
+
+_CORS = web.RequestKey("cors", dict[str, str])
+_WHILE_DRAINING = ("/healthz", "/metrics")
+_log = logging.getLogger("tickroom.gateway")
+
+_Serve = Callable[[Call], Awaitable[web.StreamResponse]]
+
+
+@ROUTES.add("GET", "/openapi.json", reply=schemas.OBJECT)
+async def get_openapi(call: Call) -> dict[str, Any]:
+    """This description."""
+    return _description()
+
+
+@cache
+def _description() -> dict[str, Any]:
+    return describe_api(ROUTES)
+
+
+def create_app(gateway: Gateway) -> web.Application:
+    door = _Door(gateway)
+    app = web.Application(middlewares=[door.unrouted])
+    for route in ROUTES:
+        path = route.path.replace("{path}", "{path:.+}")
+        for method in ("GET", "HEAD") if route.method == "GET" and route.reply else (route.method,):
+            app.router.add_route(method, path, door.handler(route))
+    app.on_response_prepare.append(_add_headers)
+    return app
+
+
+class _Door:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._callers = Callers(gateway.settings)
+        self._rate = RequestRate(gateway.settings.limits.requests_per_address)
+
+    def handler(self, route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            return await self._answer(request, route.handler.__name__, route.serve)
+
+        return handle
+
+    @web.middleware
+    async def unrouted(
+        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+    ) -> web.StreamResponse:
+        if request.match_info.http_exception is None:
+            return await handler(request)
+        return await self._answer(request, "none", _serve_unrouted)
+
+    async def _answer(self, request: web.Request, name: str, serve: _Serve) -> web.StreamResponse:
+        started, metrics = time.perf_counter(), self._gateway.metrics
+        try:
+            response = await serve(self._admit(request))
+        except TickroomError as error:
+            response = error_response(error)
+        except Exception as error:
+            if isinstance(error, ConnectionError) and (request.transport is None or request.transport.is_closing()):
+                return web.Response(status=400)  # the client has gone, and nobody will read this
+            _log.exception("%s %s failed.", request.method, quoted(request.path))
+            response = error_response(internal_error())
+        metrics.requests.labels(name, response.status).inc()
+        if response.status != 101:
+            metrics.request_seconds.labels(name).observe(time.perf_counter() - started)
+        return response
+
+    def _admit(self, request: web.Request) -> Call:
+        caller = self._callers.of(request)
+        if (origin := request.headers.get("Origin")) is not None:
+            request[_CORS] = self._gateway.origins.admit(origin, caller.base_url)
+        if request.path not in (*_WHILE_DRAINING, "/readyz"):
+            self._rate.spend(caller.address)
+        if self._gateway.sockets.draining and request.path not in _WHILE_DRAINING:
+            raise shutting_down()
+        return Call(self._gateway, request, caller)
+
+
+async def _serve_unrouted(call: Call) -> web.StreamResponse:
+    request, missed = call.request, call.request.match_info.http_exception
+    if not isinstance(missed, web.HTTPMethodNotAllowed):
+        raise TickroomError("not_found", f"There is no route {quoted(request.path)}. /openapi.json lists them.")
+    if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
+        return web.Response(status=204, headers=PREFLIGHT_HEADERS)
+    allowed = ", ".join(sorted(missed.allowed_methods))
+    response = error_response(TickroomError("method_not_allowed", f"This route takes {allowed}."))
+    response.headers["Allow"] = allowed
+    return response
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(request.get(_CORS, {}))
+    response.headers.setdefault("Cache-Control", "no-store")
+    response.headers["Vary"] = "Origin, Accept-Encoding"
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Server"] = "Tickroom"

@@ -1,0 +1,250 @@
+"""From a join request to a seat. The store makes finding and creating atomic, and only a room gives out its seats."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import math
+import unicodedata
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tickroom.bundle.options import room_options
+from tickroom.errors import TickroomError
+from tickroom.sim.journal import Join
+from tickroom_actors.access import NewRoom, Rooms
+from tickroom_actors.errors import Unavailable
+from tickroom_actors.store import Store
+from tickroom_actors.store.records import RoomRecord
+from tickroom_gateway import codes
+from tickroom_gateway.bookmarks import Bookmarks, bookmark_name
+from tickroom_gateway.errors import quoted
+from tickroom_gateway.identity import Identity
+from tickroom_gateway.rates import SharedRate
+from tickroom_gateway.settings import Limits
+from tickroom_gateway.tickets import Place
+
+JOIN_S = 20  # for a whole join, however many rooms it tries
+_GONE = ("room_ended", "room_not_found")
+_TRY_ANOTHER = (*_GONE, "room_full", "room_locked", "room_set_aside", "room_backing_off")
+_ENDLESS_GRACE_S = 30 * 86_400
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A join request: the fields after `address` are its body's."""
+
+    game: str
+    player: Identity
+    address: str
+    room: str | None = None
+    id: str | None = None
+    code: str | None = None
+    private: bool = False
+    kind: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    spectate: bool = False
+    party: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        ways = [name for name in ("room", "id", "code", "private") if getattr(self, name)]
+        if len(ways) > 1:
+            raise TickroomError("invalid_request", f"Give only one of {' and '.join(ways)}.")
+        if self.spectate and (self.private or self.party or not ways):
+            raise TickroomError("invalid_request", "A spectator names a room by room, id or code, and has no party.")
+
+    @property
+    def companions(self) -> list[str]:
+        return sorted(set(self.party) - {self.player.account})
+
+    def arrival(self) -> Join:
+        player = self.player
+        return Join(player.account, player.claims, self.options, player.guest, self.spectate, self.companions)
+
+
+class Release(NamedTuple):
+    """A game's newest build, from which all new rooms are made."""
+
+    build: str
+    manifest: Mapping[str, Any]
+
+    def new_room(self, kind: str | None, options: Mapping[str, Any], **details: Any) -> NewRoom:
+        kind, kinds = kind or self.manifest["default_kind"], self.manifest["kinds"]
+        if kind not in kinds:
+            raise TickroomError("invalid_request", f"There is no room kind {quoted(kind)}, only {', '.join(kinds)}.")
+        chosen = room_options(kinds[kind], options)
+        if details.pop("pooled", False):
+            details["pool"] = json.dumps(chosen, sort_keys=True)
+        sleeps = "name" in details or bool(kinds[kind]["persistent"])
+        return NewRoom(self.manifest["game"], self.build, kind, options=chosen, sleeps=sleeps, **details)
+
+
+class Seated(NamedTuple):
+    place: Place
+    code: str | None = None
+
+
+class Matchmaker:
+    def __init__(self, store: Store, rooms: Rooms, bookmarks: Bookmarks, limits: Limits) -> None:
+        self._store, self._rooms, self._bookmarks, self._limits = store, rooms, bookmarks, limits
+        self._address_joins = SharedRate(store, "joins", "address", limits.joins_per_address)
+        self._account_joins = SharedRate(store, "joins", "account", limits.joins_per_account)
+        self._address_rooms = SharedRate(store, "rooms", "address", limits.rooms_per_address)
+        self._account_rooms = SharedRate(store, "rooms", "account", limits.rooms_per_account)
+        self._wrong_codes = SharedRate(store, "wrong_codes", "address", limits.wrong_codes_per_address)
+
+    async def release(self, game: str) -> Release:
+        build = await self._store.builds.current(game)
+        return Release(build, await self._store.builds.manifest(build))
+
+    async def count_join(self, account: str, address: str) -> None:
+        """Resumes and recalls count too, since each can wake a room."""
+        await _together(self._account_joins.spend(account), self._address_joins.spend(address))
+
+    async def join(self, wish: Wish) -> Seated:
+        if len(wish.companions) >= self._limits.party:
+            raise TickroomError("invalid_request", f"A party has at most {self._limits.party} players.")
+        try:
+            async with asyncio.timeout(JOIN_S):
+                release, _ = await _together(
+                    self.release(wish.game), self.count_join(wish.player.account, wish.address)
+                )
+                return await self._join(wish, release)
+        except TimeoutError:
+            raise Unavailable("join_timeout", f"No room gave a seat within {JOIN_S} s.") from None
+
+    async def create_named(self, game: str, name: str, kind: str | None, options: Mapping[str, Any]) -> RoomRecord:
+        release = await self.release(game)
+        record = await self._rooms.create(release.new_room(kind, options, name=_normal(name), listed=True))
+        return _of_kind(record, kind)
+
+    async def _join(self, wish: Wish, release: Release) -> Seated:
+        if wish.player.guest and not release.manifest["guests"]:
+            raise TickroomError("guests_refused", "This game takes signed-in players only.")
+        if wish.room is not None:
+            return await self._join_named(wish, _normal(wish.room), release)
+        if wish.code is not None:
+            return await self._enter(wish, await self._find_code(wish, codes.as_typed(wish.code)))
+        if wish.id is not None:
+            return await self._enter(wish, await self._find_listed(wish.game, wish.id))
+        return await self._join_any(wish, release)
+
+    async def _enter(self, wish: Wish, record: RoomRecord) -> Seated:
+        seat = await self._rooms.join(_of_kind(record, wish.kind).id, wish.arrival())
+        return Seated(Place(record.id, seat, wish.player.account), record.code)
+
+    async def _join_named(self, wish: Wish, name: str, release: Release) -> Seated:
+        try:
+            return await self._enter(wish, await self._find_named(wish, name, release))
+        except TickroomError as error:
+            if error.code != "room_ended":
+                raise
+        return await self._enter(wish, await self._find_named(wish, name, release))  # ending freed the name
+
+    async def _find_named(self, wish: Wish, name: str, release: Release) -> RoomRecord:
+        if record := await self._rooms.find(wish.game, name=name):
+            return record
+        if wish.spectate or release.manifest["named_rooms"] != "anyone":
+            why = "" if wish.spectate else ", and only this game's backend may create one"
+            raise TickroomError("room_not_found", f"There is no room named {quoted(name)}{why}.")
+        return await self._create(wish, release.new_room(wish.kind, wish.options, name=name, listed=True))
+
+    async def _find_code(self, wish: Wish, code: str) -> RoomRecord:
+        # A right guess must be refused too once the limit is reached, or guessing could go on.
+        _, record = await _together(
+            self._wrong_codes.check(wish.address), self._rooms.find(wish.game, code=code or "-")
+        )
+        if record is None:
+            await self._wrong_codes.spend(wish.address)
+            raise TickroomError("room_not_found", f"No room has the code {quoted(code)}.")
+        found: RoomRecord = record
+        return found
+
+    async def _find_listed(self, game: str, room_id: str) -> RoomRecord:
+        record = await self._rooms.get(room_id)
+        if record.game != game or not record.listed:
+            raise TickroomError("room_not_found", f"The game lists no room {quoted(room_id)}.")
+        return record
+
+    async def _join_any(self, wish: Wish, release: Release) -> Seated:
+        """Quick play, or a new private room. The bookmark makes either safe to ask for twice."""
+        new = release.new_room(wish.kind, wish.options, pooled=not wish.private, listed=not wish.private)
+        kind, account = release.manifest["kinds"][new.kind], wish.player.account
+        if len(wish.companions) >= kind["seats"]:
+            raise TickroomError("room_full", f"A room has {kind['seats']} seats, too few for this party.")
+        mark = bookmark_name(wish.game, new.kind, new.options, wish.private)
+        hold_s = math.ceil(kind["reserve_s"]) + JOIN_S
+        room, seat = await self._try_rooms(wish, release, mark, hold_s)
+        if wish.private:
+            return Seated(Place(room, seat, account, mark), (await self._rooms.get(room)).code)
+        await _together(*(self._bookmarks.place(each, mark, room, hold_s) for each in wish.companions))
+        grace_s = _ENDLESS_GRACE_S if kind["grace_s"] is None else math.ceil(kind["grace_s"])
+        return Seated(Place(room, seat, account, mark, grace_s))
+
+    async def _try_rooms(self, wish: Wish, release: Release, mark: str, hold_s: int) -> tuple[str, int]:
+        account, refused = wish.player.account, set[str]()
+        room = await self._bookmarks.get(account, mark)
+        while True:
+            made = None
+            if room is None:
+                record, made = await self._pick(wish, release, refused)
+                room = await self._bookmarks.place(account, mark, record.id, hold_s)
+            try:
+                return room, await self._rooms.join(room, wish.arrival())
+            except TickroomError as error:
+                if isinstance(error, Unavailable) and error.code not in _TRY_ANOTHER:
+                    raise  # the seat may have been given, so the bookmark stays
+                await self._bookmarks.remove(account, mark, room)
+                # Strangers may fill a room that we made. Any other refusal, the next new room would repeat.
+                if error.code not in _TRY_ANOTHER or (room == made and error.code != "room_full"):
+                    raise
+            refused.add(room)
+            room = None
+
+    async def _pick(self, wish: Wish, release: Release, refused: set[str]) -> tuple[RoomRecord, str | None]:
+        """A room to try, and its id again if this request made it."""
+        while wish.private:
+            new = release.new_room(wish.kind, wish.options, code=codes.new_code())
+            if (record := await self._create(wish, new)).seed == new.seed:
+                return record, record.id
+        new = release.new_room(wish.kind, wish.options, pooled=True, listed=True)
+        record = await self._rooms.match(new, seats=1 + len(wish.companions), avoid=refused)
+        if record.state == "new":  # it costs a process only once it is joined
+            await self._may_open_room(wish)
+        if record.seed != new.seed:
+            return record, None
+        await self._charge_room(wish)
+        return record, record.id
+
+    async def _create(self, wish: Wish, new: NewRoom) -> RoomRecord:
+        await self._may_open_room(wish)
+        record = await self._rooms.create(new)
+        if record.seed == new.seed:
+            await self._charge_room(wish)
+        return record
+
+    async def _may_open_room(self, wish: Wish) -> None:
+        await _together(self._account_rooms.check(wish.player.account), self._address_rooms.check(wish.address))
+
+    async def _charge_room(self, wish: Wish) -> None:
+        await _together(self._account_rooms.charge(wish.player.account), self._address_rooms.charge(wish.address))
+
+
+async def _together(*steps: Awaitable[Any]) -> list[Any]:
+    """Runs the steps at once. The error raised is the first in their order, and not the first in time."""
+    results = await asyncio.gather(*steps, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results
+
+
+def _normal(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _of_kind(record: RoomRecord, kind: str | None) -> RoomRecord:
+    if kind not in (None, record.kind):
+        raise TickroomError("kind_mismatch", f"That room is of the kind {record.kind!r}, not {kind!r}.")
+    return record

@@ -1,0 +1,1 @@
+"""Each module declares its routes in a `Routes` table."""

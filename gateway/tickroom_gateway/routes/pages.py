@@ -1,0 +1,61 @@
+"""Pages and files."""
+
+from __future__ import annotations
+
+from aiohttp import web
+
+from tickroom.errors import TickroomError
+from tickroom_gateway.api import Call, Routes
+from tickroom_gateway.errors import quoted
+from tickroom_gateway.files import IMMUTABLE, REVALIDATE, send_file
+
+routes = Routes()
+
+
+@routes.add("GET", "/", reply="text/html")
+async def get_home_page(call: Call) -> web.StreamResponse:
+    """Lists the games and their rooms."""
+    return await _web_file(call, "index.html")
+
+
+@routes.add("GET", "/play/{game}", reply="text/html")
+async def get_play_page(call: Call) -> web.StreamResponse:
+    """The game."""
+    game, status = call.parameters["game"], 200
+    try:
+        await call.gateway.store.builds.current(game)
+    except TickroomError as error:
+        # A person gets the page in every case: it says what is wrong, and tries again.
+        if error.code == "game_not_found" and game not in call.gateway.sockets.build_errors:
+            if "text/html" not in call.request.headers.get("Accept", ""):
+                raise
+            status = 404
+    return await _web_file(call, "play.html", status)
+
+
+@routes.add("GET", "/static/{path}", reply="*/*")
+async def get_web_file(call: Call) -> web.StreamResponse:
+    """The browser client and the default viewer."""
+    return await _web_file(call, call.parameters["path"])
+
+
+@routes.add("GET", "/v1/builds/{build}/files/{path}", reply="*/*")
+async def get_build_file(call: Call) -> web.StreamResponse:
+    """One of a build's public files. Its rules are never among them."""
+    builds, build, path = call.gateway.store.builds, call.parameters["build"], call.parameters["path"]
+    listed = (await builds.manifest(build))["files"].get(path)
+    if listed is None or not listed["public"]:
+        raise TickroomError("file_not_found", f"The build has no public file {quoted(path)}.")
+    file = await call.gateway.files.get(listed["sha256"], lambda: builds.file(build, path))
+    # Opened by itself, an HTML or SVG asset must not run scripts under our origin.
+    headers = {"Cache-Control": IMMUTABLE, "Content-Security-Policy": "default-src 'none'; sandbox"}
+    return await send_file(call.request, path, file, headers)
+
+
+async def _web_file(call: Call, name: str, status: int = 200) -> web.StreamResponse:
+    headers = {
+        "Cache-Control": IMMUTABLE if name.startswith("chunks/") else REVALIDATE,
+        "Content-Security-Policy": call.gateway.origins.page_policy(call.caller.socket_url),
+        "Referrer-Policy": "same-origin",  # a page's address may hold a private room's code
+    }
+    return await send_file(call.request, name, await call.gateway.files.web_file(name), headers, status)

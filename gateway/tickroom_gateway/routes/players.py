@@ -1,0 +1,95 @@
+"""What a player's client calls."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aiohttp import web
+
+from tickroom.errors import TickroomError
+from tickroom_actors.errors import Unavailable
+from tickroom_gateway import schemas
+from tickroom_gateway.api import Call, Routes, Who
+from tickroom_gateway.matchmaker import Wish
+from tickroom_gateway.operators import Scope
+from tickroom_gateway.tickets import Place
+
+routes = Routes()
+
+
+@routes.add("POST", "/v1/guests", reply=schemas.GUEST)
+async def create_guest(call: Call) -> dict[str, Any]:
+    """Makes a guest account."""
+    await call.gateway.guest_rate.spend(call.caller.address)
+    account, token = call.gateway.identities.new_guest()
+    return {"account": account, "token": token}
+
+
+@routes.add("GET", "/v1/account", who=Who.PLAYER, reply=schemas.ACCOUNT)
+async def get_account(call: Call) -> dict[str, Any]:
+    """Says whose token this is."""
+    return {"account": call.player.account, "guest": call.player.guest}
+
+
+@routes.add("POST", "/v1/games/{game}/join", who=Who.PLAYER, body=schemas.JOIN, reply=schemas.SEAT)
+async def join(call: Call) -> dict[str, Any]:
+    """Reserves a seat: by quick play, or in a named, listed or private room. It is safe to repeat."""
+    game = call.parameters["game"]
+    try:
+        seated = await call.gateway.matchmaker.join(Wish(game, call.player, call.caller.address, **call.body))
+    except TickroomError as error:
+        if error.code == "game_not_found" and game in call.gateway.sockets.build_errors:
+            raise Unavailable("build_failed", call.gateway.sockets.build_errors[game]) from None
+        raise
+    return _seat(call, seated.place) | ({"code": seated.code} if seated.code else {})
+
+
+@routes.add("POST", "/v1/resume", body=schemas.RESUME, reply=schemas.SEAT)
+async def resume(call: Call) -> dict[str, Any]:
+    """Gives a new ticket for a seat whose socket was lost, on any gateway."""
+    place = call.gateway.tickets.read_resume_token(call.body["resume"])
+    await call.gateway.matchmaker.count_join(place.account, call.caller.address)
+    if (await call.gateway.rooms.get(place.room)).state == "ended":
+        raise TickroomError("room_ended", "The room has ended.")
+    return _seat(call, place)
+
+
+@routes.add("GET", "/v1/rooms/{room}/socket", query={"ticket": schemas.TOKEN}, reply=None)
+async def open_socket(call: Call) -> web.StreamResponse:
+    """The seat's WebSocket. Use the `url` of a join or a resume."""
+    room, ticket = call.parameters["room"], call.parameters["ticket"] or ""
+    return await call.gateway.sockets.serve(call.request, call.caller.address, room, ticket)
+
+
+@routes.add(
+    "POST", "/v1/games/{game}/recall", who=Who.PLAYER, scope=Scope.BACKEND, body=schemas.RECALL, reply=schemas.RECALLED
+)
+async def recall(call: Call) -> dict[str, Any]:
+    """Brings a character home: your own, or anyone's for an operator."""
+    game, account = call.parameters["game"], call.body.get("account")
+    if not call.operator:
+        if account not in (None, call.player.account):
+            raise TickroomError("forbidden", "Only an operator may recall another account's character.")
+        account = call.player.account
+        await call.gateway.matchmaker.count_join(account, call.caller.address)
+    if account is None:
+        raise TickroomError("invalid_request", "An operator must name the `account`.")
+    await call.gateway.store.builds.current(game)  # refuses an unknown game
+    return {"account": account, "room": await call.gateway.rooms.recall(game, account)}
+
+
+@routes.add("GET", "/v1/rooms/{room}/snapshot", who=Who.ANYONE_OR_PLAYER, scope=Scope.READ, reply=schemas.SNAPSHOT)
+async def get_snapshot(call: Call) -> dict[str, Any]:
+    """The room as the caller may see it. A sleeping room is not woken."""
+    gateway, room, player = call.gateway, call.parameters["room"], call.identity
+    if not call.operator and (player is None or player.guest):
+        release = await gateway.matchmaker.release((await gateway.rooms.get(room)).game)
+        if not release.manifest["guests"]:
+            code = "guests_refused" if player else "unauthorized"
+            raise TickroomError(code, "This game shows its rooms to signed-in players only.")
+    return await gateway.rooms.snapshot(room, player.account if player else None)
+
+
+def _seat(call: Call, place: Place) -> dict[str, Any]:
+    url = f"{call.caller.socket_url}/v1/rooms/{place.room}/socket?ticket={call.gateway.tickets.issue(place)}"
+    return {"room": place.room, "seat": place.seat, "url": url, "account": place.account}

@@ -1,0 +1,38 @@
+"""The gateways' own tokens. Each is signed for one purpose, and is worthless for any other."""
+
+from __future__ import annotations
+
+import hmac
+import math
+import secrets
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import jwt
+
+from tickroom_actors.store import Store
+
+ISSUER = "tickroom"
+_SECRET_KEY = "tr:gateway:secret"
+
+
+async def shared_secret(store: Store) -> str:
+    """The secret of gateways that were given none: the first to start makes it."""
+    fresh = secrets.token_urlsafe(32)
+    kept = await store.redis.call("SET", _SECRET_KEY, fresh, "NX", "GET")
+    return kept.decode() if kept else fresh
+
+
+class Signer:
+    def __init__(self, secret: str, purpose: str, lifetime_s: int) -> None:
+        self._key = hmac.digest(secret.encode(), purpose.encode(), "sha256")
+        self.lifetime_s = lifetime_s
+
+    def sign(self, claims: Mapping[str, Any]) -> str:
+        expiry = math.ceil(time.time()) + self.lifetime_s
+        return jwt.encode({**claims, "iss": ISSUER, "exp": expiry}, self._key, "HS256")
+
+    def verify(self, token: str) -> dict[str, Any]:
+        """Raises jwt.InvalidTokenError."""
+        return jwt.decode(token, self._key, ["HS256"], issuer=ISSUER, options={"require": ["exp"]})
