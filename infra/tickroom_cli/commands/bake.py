@@ -1,0 +1,68 @@
+"""`tickroom bake`: a level's collision mesh, as a build makes it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tickroom.errors import TickroomError
+from tickroom_cli.output import json_option, print_json, print_table
+
+if TYPE_CHECKING:
+    from tickroom.level import BakedLevel
+
+
+@click.command("bake")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), help="Write `vertices` and `indices` to this .npz file.")
+@click.option("--rest-pose", is_flag=True, help="Bake skinned, animated or morphing geometry unposed.")
+@json_option
+def command(file: Path, out: Path | None, rest_pose: bool, as_json: bool) -> None:
+    """Bake a .glb or .gltf level into its collision mesh."""
+    from tickroom.level import bake
+
+    level = bake(file, root=_game_folder(file), rest_pose=rest_pose)
+    if out is not None:
+        _write(level, out)
+    report = _report(level)
+    if as_json:
+        print_json(report)
+        return
+    click.echo(f"{report['triangles']:,} triangles, {report['vertices']:,} vertices")
+    click.echo(f"from {_point(report['bounds_min'])} to {_point(report['bounds_max'])}, in metres with Z up")
+    if level.spots:
+        rows = [(name, _point(list(pos)), f"{heading:.2f}") for name, (pos, heading) in level.spots.items()]
+        print_table(("spot", "position", "heading"), rows)
+
+
+def _game_folder(file: Path) -> Path:
+    """As in a build, a level inside a game may use any of that game's files."""
+    folder = file.absolute().parent.resolve()
+    return next((each for each in (folder, *folder.parents) if (each / "game.toml").is_file()), folder)
+
+
+def _write(level: BakedLevel, out: Path) -> None:
+    import numpy as np
+
+    try:
+        with out.open("wb") as stream:  # given a name, numpy would add a suffix to it
+            np.savez(stream, vertices=level.vertices, indices=level.indices)
+    except OSError as error:
+        raise TickroomError("write_failed", f"{out} cannot be written: {error.strerror}.") from None
+
+
+def _report(level: BakedLevel) -> dict[str, Any]:
+    return {
+        "triangles": len(level.indices),
+        "vertices": len(level.vertices),
+        "bounds_min": level.vertices.min(axis=0).tolist(),
+        "bounds_max": level.vertices.max(axis=0).tolist(),
+        "spots": {name: {"pos": list(pos), "heading": heading} for name, (pos, heading) in level.spots.items()},
+        "files": list(level.files),
+    }
+
+
+def _point(values: list[float]) -> str:
+    return "({:.2f}, {:.2f}, {:.2f})".format(*values)

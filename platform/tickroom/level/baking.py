@@ -1,0 +1,137 @@
+"""Every solid triangle of a scene, in world space."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tickroom.errors import BuildError
+from tickroom.level import transforms
+from tickroom.level.accessors import Accessors, Floats
+from tickroom.level.document import INSTANCING, Document, Part, invalid
+from tickroom.level.files import LevelFiles
+from tickroom.level.limits import MAX_COORDINATE_M, MAX_PRIMITIVES, check_triangles, too_large
+from tickroom.level.meshes import Mesh, Triangles, join
+from tickroom.level.scene import TRS, Placed, find_spots, walk
+from tickroom.vec import Vec3
+
+
+@dataclass(frozen=True, eq=False)
+class BakedLevel:
+    """Metres, with Z up. Triangles wind anticlockwise seen from the front; those of zero area are kept."""
+
+    vertices: NDArray[np.float64]  # (n, 3)
+    indices: NDArray[np.int32]  # (m, 3)
+    spots: dict[str, tuple[Vec3, float]]  # position and heading
+    files: tuple[str, ...]  # what a browser needs to draw it, from the root; the model is first
+
+
+@dataclass
+class _Copies:
+    mesh: Mesh
+    nodes: list[Placed] = field(default_factory=list)
+
+
+def bake(
+    path: str | os.PathLike[str], *, root: str | os.PathLike[str] | None = None, rest_pose: bool = False
+) -> BakedLevel:
+    """Bakes a .glb or .gltf file, or raises BuildError.
+
+    All its files must lie inside `root`, by default the file's own folder. With `rest_pose`, geometry that is skinned,
+    animated or morphing is baked unposed instead of being refused.
+    """
+    model = Path(path)
+    files = LevelFiles(model, model.parent if root is None else Path(root))
+    try:
+        with np.errstate(all="ignore"):  # what overflows is refused as not finite
+            return _bake(files, rest_pose)
+    except BuildError as error:
+        raise BuildError(error.message, files.name, code=error.code) from None
+
+
+def _bake(files: LevelFiles, rest_pose: bool) -> BakedLevel:
+    document = Document(files.read_model())
+    needed = files.needed_to_draw(document)
+    accessors = Accessors(document, files)
+    scene = list(walk(document))
+    groups = _group_by_mesh(document, accessors, scene)
+    if not rest_pose:
+        for group in groups:
+            _refuse_motion(group)
+    vertices, indices = join(_place(group, accessors) for group in groups)
+    check_triangles(len(indices))  # Draco data may hold more than its accessors declare
+    return BakedLevel(vertices + 0.0, indices.astype(np.int32), find_spots(document, scene), needed)
+
+
+def _group_by_mesh(document: Document, accessors: Accessors, scene: list[Placed]) -> list[_Copies]:
+    groups: dict[int, _Copies] = {}
+    triangles = primitives = 0
+    for placed in (each for each in scene if each.solid and "mesh" in each.node):
+        index = placed.node.whole("mesh")
+        if index not in groups:
+            mesh = document.item("meshes", index)
+            if (primitives := primitives + len(mesh.array("primitives"))) > MAX_PRIMITIVES:
+                raise too_large(f"at least {primitives:,} primitives", f"{MAX_PRIMITIVES:,}", "join small objects")
+            groups[index] = _Copies(Mesh(mesh, accessors))
+        if added := groups[index].mesh.triangle_count * _instance_count(placed.node, accessors):
+            check_triangles(triangles := triangles + added)
+            groups[index].nodes.append(placed)
+    if not triangles:
+        raise BuildError("Its scene has no solid triangles, so there is nothing to stand on.", code="level_empty")
+    return [group for group in groups.values() if group.nodes]
+
+
+def _refuse_motion(group: _Copies) -> None:
+    for placed in group.nodes:
+        motions = {"is skinned": "skin" in placed.node, "morphs": group.mesh.morphs, "is animated": placed.animated}
+        if motion := next((name for name, applies in motions.items() if applies), None):
+            message = (
+                f"Its {placed.node.label} {motion}, but a level cannot move: mark the node as visual only, "
+                "or bake it unposed with --rest-pose (`rest_pose = true` in game.toml)."
+            )
+            raise BuildError(message, code="level_moves")
+
+
+def _place(group: _Copies, accessors: Accessors) -> Triangles:
+    local = group.mesh.read()
+    per_node = [_instances(placed, accessors) for placed in group.nodes]
+    copies = np.concatenate(per_node)
+    check_triangles(len(copies) * len(local.indices))
+    vertices = transforms.apply(copies, local.vertices)
+    within = (np.abs(vertices) <= MAX_COORDINATE_M).all(axis=(1, 2))
+    if not within.all():
+        owners = np.repeat(np.arange(len(per_node)), [len(each) for each in per_node])
+        label = group.nodes[owners[within.argmin()]].node.label
+        raise invalid(f"Its {label} has a vertex that is not finite or is over {MAX_COORDINATE_M:,.0f} m away.")
+    mirrored = transforms.determinants(copies) < 0
+    indices = np.where(mirrored[:, None, None], local.indices[:, [0, 2, 1]], local.indices)
+    indices += np.arange(len(copies))[:, None, None] * len(local.vertices)
+    return Triangles(vertices.reshape(-1, 3), indices.reshape(-1, 3))
+
+
+def _instance_count(node: Part, accessors: Accessors) -> int:
+    if not (instancing := node.extension(INSTANCING)):
+        return 1
+    attributes = instancing.part("attributes")
+    counts = {accessors.count(attributes.whole(key)) for key in attributes.values}
+    if len(counts) > 1:
+        raise invalid(f"Its {node.label} has instance attributes of different lengths.")
+    return counts.pop() if counts else 1
+
+
+def _instances(placed: Placed, accessors: Accessors) -> Floats:
+    if not (instancing := placed.node.extension(INSTANCING)):
+        return placed.transform[None]
+    attributes, count = instancing.part("attributes"), _instance_count(placed.node, accessors)
+    parts = []
+    for key, rest in TRS.items():
+        if key.upper() in attributes:
+            index = attributes.whole(key.upper())
+            parts.append(accessors.to_floats(index, accessors.raw(index, len(rest))))
+        else:
+            parts.append(np.tile(rest, (count, 1)))
+    return transforms.compose(placed.transform, transforms.from_parts(*parts))
