@@ -45,8 +45,7 @@ class Child:
     @classmethod
     async def _start(cls, command: list[str], log: Path, stdout: int | None) -> Child:
         log.parent.mkdir(parents=True, exist_ok=True)
-        if log.exists() and log.stat().st_size > _MAX_LOG_BYTES:
-            log.replace(log.with_suffix(".old"))
+        _bound(log)
         with log.open("ab") as output:
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -66,6 +65,7 @@ class Child:
     async def receive(self) -> Any:
         """The child's next message. Raises EOFError once it has ended."""
         assert self.process.stdout is not None
+        _bound(self._log)
         line = await self.process.stdout.readline()
         if not line.endswith(b"\n"):
             raise EOFError(self.last_words())
@@ -87,6 +87,12 @@ class Child:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
         await self.process.wait()
+
+
+def _bound(log: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if log.stat().st_size > _MAX_LOG_BYTES:
+            os.truncate(log, 0)  # its writer appends, so it carries on from the start
 
 
 def meet_parent() -> tuple[Any, Callable[[Any], None]]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import select
 import shutil
 import socket
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +28,9 @@ from tickroom_actors.ray_settings import (
 )
 
 _OBJECT_STORE_BYTES = 80 * 2**20  # just over Ray's minimum: rooms put nothing in it
+_PRUNE_EVERY_S = 60
+_KEPT_LOGS = 300
+_WORKER_LOG = re.compile(r"(?:python-core-worker-.*_|worker-.*-|event_CORE_WORKER_)(\d+)\.\w+")
 
 
 @dataclass(frozen=True)
@@ -89,13 +94,25 @@ def _start(settings: NodeSettings, sockets: Path) -> Any:
 
 def _watch(node: Any, logs: socket.socket, send: Callable[[Any], None]) -> None:
     """Passes the rooms' log records to the parent, for as long as the node is whole."""
+    pruned = time.monotonic()
     while not (dead := node.dead_processes()):
+        if time.monotonic() - pruned > _PRUNE_EVERY_S:
+            prune_logs(Path(node.get_logs_dir_path()))
+            pruned = time.monotonic()
         readable, _, _ = select.select([sys.stdin, logs], [], [], 0.25)
         if logs in readable:
             send({"log": logs.recv(MAX_LOG_RECORD_BYTES).decode(errors="replace")})
         if sys.stdin in readable:
             return
     print(f"Ray's {' and '.join(kind for kind, _ in dead)} ended.", file=sys.stderr)
+
+
+def prune_logs(folder: Path, keep: int = _KEPT_LOGS) -> None:
+    """Ray leaves several files behind for every actor that has ended, for ever."""
+    named = ((file, _WORKER_LOG.fullmatch(file.name)) for file in folder.rglob("*"))
+    ended = [file for file, found in named if found and not psutil.pid_exists(int(found[1]))]
+    for file in sorted(ended, key=lambda each: each.stat().st_mtime, reverse=True)[keep:]:
+        file.unlink()
 
 
 def _end_descendants() -> None:

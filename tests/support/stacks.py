@@ -148,8 +148,12 @@ class DevStack(Service, Operated):
         more.setdefault("TICKROOM_OPERATOR_TOKEN", OPERATOR_TOKEN)
         super().__init__(folder / "dev.log", "dev", "--port", free_port(), "--data", self.data, *arguments, **more)
 
+    def launch(self):
+        """Starts it without waiting for it."""
+        return super().start()
+
     def start(self):
-        super().start()
+        self.launch()
         try:
             self.until_said("Ctrl-C")
         except BaseException:

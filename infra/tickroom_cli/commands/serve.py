@@ -32,7 +32,6 @@ def command(redis_url: str, host: str, port: int) -> None:
 
 async def _run(redis_url: str, listener: socket.socket) -> None:
     from tickroom_gateway.server import serve
-
     from tickroom_gateway.settings import Settings
 
     async with serve(Settings.from_environment(os.environ, redis_url=redis_url), sock=listener) as gateway:

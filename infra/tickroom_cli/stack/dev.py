@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from tickroom_gateway.server import serve
 
 from tickroom.errors import TickroomError
 from tickroom_actors.cluster import Cluster
@@ -31,6 +30,7 @@ from tickroom_cli.stack.data_folder import DataFolder
 from tickroom_cli.stack.games import Games, install
 from tickroom_cli.stack.ray_node import RayNode, default_capacity
 from tickroom_cli.stack.redis_server import EmbeddedRedis
+from tickroom_gateway.server import serve
 from tickroom_gateway.settings import Settings
 
 _FIRST_SPARE_LIMIT_S = 120

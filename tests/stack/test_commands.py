@@ -1,0 +1,143 @@
+"""The operator's commands, and what they say to bad input."""
+
+import asyncio
+import csv
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.servers import free_port
+from support.stacks import OPERATOR_TOKEN, environment, tickroom
+from support.witness import LEDGER, until
+from tickroom.client import join
+
+LOCUSTFILE = Path(__file__).parents[2] / "loadtests/locustfile.py"
+SECRETS = {"TICKROOM_SECRET": "s" * 32, "TICKROOM_OPERATOR_TOKEN": OPERATOR_TOKEN}
+
+
+def error_code(done):
+    assert done.returncode == 1, done.stderr
+    return json.loads(done.stdout)["error"]["code"]
+
+
+async def test_a_deploy_is_for_new_rooms_and_is_named_by_its_content(stack, tmp_path):
+    game = shutil.copytree(LEDGER, tmp_path / "game")
+    (game / "game.toml").write_text((game / "game.toml").read_text().replace("ledger", "deployed"))
+    first = stack.deploy(game)
+    assert stack.deploy(shutil.copytree(game, tmp_path / "copy")) == first
+    async with join(stack.url, "deployed", room="old") as old:
+        (game / "rules.py").write_text((game / "rules.py").read_text().replace("total += 1", "total += 5"))
+        second = await asyncio.to_thread(stack.deploy, game)
+        (game / "rules.py").write_text("class Broken(\n")
+        assert error_code(await asyncio.to_thread(stack.run, "deploy", game, "--json")) == "build_failed"
+        async with join(stack.url, "deployed", room="new") as new:
+            assert (old.game["build"], new.game["build"]) == (first["build"], second["build"])
+            assert (await old.command("pay"), await new.command("pay")) == (1, 5)
+
+
+async def test_rooms_lists_a_room_and_recall_takes_its_player_home(stack):
+    stack.deploy(LEDGER)
+    async with join(stack.url, "ledger", room="listed") as seat:
+        await seat.command("pay")
+        (room,) = [each for each in json.loads(stack.run("rooms", "--json").stdout)["rooms"] if each["id"] == seat.room]
+        assert (room["game"], room["state"], room["players"]) == ("ledger", "live", 1)
+        assert [seat.room, "ledger", "listed", "live", "1"] in [
+            line.split()[:5] for line in stack.run("rooms").stdout.splitlines()
+        ]
+        assert seat.room in stack.run("recall", "ledger", seat.account).stdout
+        await until(lambda: seat.status == "closed", "the seat to go")
+    assert json.loads(stack.run("recall", "ledger", seat.account, "--json").stdout)["room"] is None
+    async with join(stack.url, "ledger", room="elsewhere", token=seat.token) as again:
+        assert again.latest.me.paid == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads a process's libraries from /proc")
+@pytest.mark.parametrize(("game", "engines"), [("ledger", set()), ("quiz", set()), ("arena", {"wasmtime"})])
+async def test_an_actor_loads_only_the_engines_that_its_game_needs(stack, game, engines):
+    stack.deploy(LEDGER)
+    async with join(stack.url, game, room="engines") as seat:
+        actor = psutil.Process(stack.room(seat.room)["pid"])
+        libraries = Path(f"/proc/{actor.pid}/maps").read_text()
+        assert {engine for engine in ("wasmtime", "pybullet") if engine in libraries} == engines
+        assert (actor.parent().name(), actor.environ()["PYTHONHASHSEED"]) == ("raylet", "0")
+        assert actor.nice() == psutil.Process().nice()
+
+
+def test_locusts_players_join_and_play(stack, tmp_path):
+    command = [sys.executable, "-m", "locust", "-f", LOCUSTFILE, "--headless", "--host", stack.url, "--csv", "run"]
+    command += ["--users", "4", "--spawn-rate", "4", "--run-time", "7s", "--stay", "3"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=90)
+    assert done.returncode == 0, done.stderr
+    with (tmp_path / "run_stats.csv").open() as file:
+        counts = {row["Name"]: int(row["Request Count"]) for row in csv.DictReader(file)}
+    assert counts["join to first frame"] >= 4
+    assert counts["frame gap"] > 20 and counts["input to acknowledgement"] > 20
+
+
+def test_remote_commands_say_what_is_wrong(stack, tmp_path):
+    nowhere = f"http://127.0.0.1:{free_port()}"
+
+    def rooms(url, **variables):
+        return tickroom("rooms", "--json", "--url", url, cwd=tmp_path, **variables)
+
+    assert error_code(rooms(stack.url)) == "token_missing"
+    assert error_code(rooms(stack.url, TICKROOM_OPERATOR_TOKEN="wrong")) in ("unauthorized", "invalid_token")
+    assert error_code(rooms(stack.url, TICKROOM_OPERATOR_TOKEN="two\nlines")) == "token_invalid"
+    assert error_code(rooms(nowhere, **SECRETS)) == "unreachable"
+    assert error_code(stack.run("recall", "no-such-game", "someone", "--json")) == "game_not_found"
+    assert rooms("127.0.0.1", **SECRETS).returncode == 2
+    assert error_code(tickroom("rooms", "--json", "--url", nowhere, cwd=stack.data.parent)) == "token_missing"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unset"),
+    [
+        (["serve"], "TICKROOM_SECRET"),
+        (["serve"], "TICKROOM_OPERATOR_TOKEN"),
+        (["node", "--head"], "TICKROOM_SECRET"),
+        (["warden", "--ray", "127.0.0.1:1"], "TICKROOM_SECRET"),
+    ],
+)
+def test_production_commands_refuse_to_start_without_their_secrets(arguments, unset, redis_url, tmp_path):
+    done = tickroom(*arguments, "--redis", redis_url, cwd=tmp_path, **{**SECRETS, unset: "short"})
+    assert done.returncode == 1
+    assert unset in done.stderr and "secret_missing" in done.stderr
+
+
+def test_a_port_in_use_and_an_absent_redis_are_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = tickroom("dev", "--port", taken.getsockname()[1], cwd=tmp_path)
+    assert done.returncode == 1 and "port_unavailable" in done.stderr
+    done = tickroom("dev", "--port", 0, "--redis", f"redis://:hush@127.0.0.1:{free_port()}", cwd=tmp_path)
+    assert done.returncode == 1 and "store_unavailable" in done.stderr
+    assert "hush" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["nonsense"],
+        ["dev", "no-such-game"],
+        ["dev", "--latency", "-1"],
+        ["serve"],
+        ["node", "--redis", "redis://127.0.0.1:1"],
+    ],
+)
+def test_misuse_exits_with_2(arguments, tmp_path):
+    assert tickroom(*arguments, cwd=tmp_path).returncode == 2
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_help_lists_every_command_without_loading_an_engine_or_ray():
+    done = tickroom("--help", PYTHONPROFILEIMPORTTIME="1")
+    for name in ("dev", "serve", "warden", "node", "new", "check", "bake", "deploy", "rooms", "recall", "drain"):
+        assert f"\n  {name} " in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"ray", "wasmtime", "pybullet", "aiohttp"}

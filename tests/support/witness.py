@@ -1,0 +1,115 @@
+"""Players who remember every frame that they were shown, so that a test can hold a room to it."""
+
+import asyncio
+import contextlib
+import itertools
+import math
+import random
+from pathlib import Path
+
+from tickroom.client import Reset, Snapshot, join
+
+LEDGER = Path(__file__).parents[1] / "stack/games/ledger"
+
+
+async def until(condition, what, timeout=60):
+    """Polls until `condition()` is true, and returns what it gave."""
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + timeout
+    while not (value := condition()):
+        assert loop.time() < deadline, f"Waited {timeout} s for {what}."
+        await asyncio.sleep(0.02)
+    return value
+
+
+class Witness:
+    def __init__(self, seat):
+        self.seat = seat
+        self.shown = [seat.latest]
+        self.times = [asyncio.get_running_loop().time()]
+        self.resets = []
+        self._receive = seat._session.receive
+        seat._session.receive = self._record  # `seat.snapshot()` skips frames that arrive together
+
+    def _record(self, payload, now_ms):
+        happenings = self._receive(payload, now_ms)
+        for each in happenings:
+            if isinstance(each, Snapshot):
+                self.shown.append(each)
+                self.times.append(asyncio.get_running_loop().time())
+            elif isinstance(each, Reset):
+                self.resets.append(each)
+        return happenings
+
+    @property
+    def latest(self):
+        assert self.seat.status != "closed", self.seat.reason
+        return self.shown[-1]
+
+    async def ticks(self, count, timeout=60):
+        goal = self.latest.tick + count
+        await until(lambda: self.latest.tick >= goal, f"{count} more ticks", timeout)
+
+    async def outlives(self, generation, timeout=60):
+        await until(lambda: self.latest.generation > generation, f"a generation after {generation}", timeout)
+        await self.ticks(2)
+
+    def assert_nothing_lost(self):
+        assert not self.resets
+        for before, after in itertools.pairwise(self.shown):
+            assert after.tick >= before.tick, (before, after)
+            assert after.generation >= before.generation, (before, after)
+            if after.tick == before.tick and "stamp" in after.room:
+                assert after.room.stamp == before.room.stamp, f"Tick {after.tick} was run twice."
+            if after.tick == before.tick:
+                assert after.me.pos == before.me.pos, f"Tick {after.tick} was run twice."
+
+    def assert_unbroken(self):
+        self.assert_nothing_lost()
+        assert self.seat.status != "closed", self.seat.reason
+        assert self.seat.reconnects == 0
+
+
+@contextlib.asynccontextmanager
+async def witnesses(url, game, rooms):
+    """A player in each of the named rooms; repeat a name for more."""
+    async with contextlib.AsyncExitStack() as seats:
+        joins = [seats.enter_async_context(join(url, game, room=room, timeout_s=90)) for room in rooms]
+        yield [Witness(seat) for seat in await asyncio.gather(*joins)]
+
+
+@contextlib.asynccontextmanager
+async def meanwhile(*works):
+    """Runs coroutines for as long as the block does. One that fails, fails the block."""
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(work) for work in works]
+        yield
+        for task in tasks:
+            task.cancel()
+
+
+async def chase_coins(seat, seed):
+    """Plays arena: runs at one of the nearest coins, jumping and shooting, and tries another every two seconds."""
+    chance = random.Random(seed)
+    for turn in itertools.count():
+        snapshot = await seat.snapshot()
+        me = snapshot.me.pos
+        coins = [each.pos for each in snapshot.entities if each.kind == "Coin"] or [me]
+        coins.sort(key=lambda coin: math.hypot(coin.x - me.x, coin.y - me.y, 4 * (coin.z - me.z)))
+        if turn % 40 == 0:
+            choice = chance.randrange(4) if turn else 0
+        coin = coins[choice % len(coins)]
+        yaw = math.atan2(coin.y - me.y, coin.x - me.x)
+        seat.send(x=math.cos(yaw), y=math.sin(yaw), yaw=yaw, jump=chance.random() < 0.05, fire=chance.random() < 0.05)
+
+
+async def keep_paying(seat, receipts):
+    """Plays ledger. Each reply is the room's running total, so a lost or doubled command shows in `receipts`."""
+    while True:
+        receipts.append(await seat.command("pay"))
+        await seat.snapshot()
+
+
+def assert_paid_once(receipts):
+    assert receipts
+    assert receipts == list(range(receipts[0], receipts[0] + len(receipts)))
