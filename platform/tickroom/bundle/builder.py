@@ -35,7 +35,9 @@ def build_game(folder: Path) -> Build:
     try:
         manifest = _Builder(source, config, modules).manifest()
     except BuildError as error:
-        raise BuildError(error.message, error.file and modules.shown(error.file), error.line, code=error.code) from error
+        raise BuildError(
+            error.message, error.file and modules.shown(error.file), error.line, code=error.code
+        ) from error
     return Build.create(manifest, source.files, source.public)
 
 
@@ -57,10 +59,10 @@ class _Builder:
         self._modules = list(modules.loaded.values())
         self._baker = LevelBaker(source)
         self._character: dict[str, Any] = {}
-        first, *others = [*classes_in(self._modules, Tunables).values()] or [None]
-        for other in filter(None, others):
-            raise BuildError("A game has one Tunables class. Merge this one into the other.", *other._source)
-        self._tunables = first
+        declared = list(classes_in(self._modules, Tunables).values())
+        if len(declared) > 1:
+            raise BuildError("A game has one Tunables class. Merge this one into the other.", *declared[1]._source)
+        self._tunables = declared[0] if declared else None
 
     def manifest(self) -> dict[str, Any]:
         tunables = self._tuned()
@@ -120,7 +122,7 @@ class _Builder:
             raise kind.table.error("tick_hz", "cannot be 0 in a room with a predicted `move`.")
         from tickroom.engine.linker import compile_game  # a game with no level and no kernel never pays for it
 
-        return compile_game(bodies, self._tunables, kind.settings["tick_hz"])
+        return compile_game(bodies, self._tunables, kind.settings["tick_hz"], kind.settings["budget"]["handler"])
 
     def _store_kernel(self, name: str, kernel: Kernel) -> dict[str, str]:
         paths = {"wasm": f"{COMPILED}{name}/kernel.wasm", "layout": f"{COMPILED}{name}/layout.json"}

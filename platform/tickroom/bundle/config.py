@@ -171,5 +171,5 @@ def _shape(table: Table) -> dict[str, Any]:
     if "color" in table.values:
         found["color"] = table.get("color", str)
         if not re.fullmatch(r"#[0-9a-fA-F]{6}", found["color"]):
-            raise table.error("color", f"is written like \"#ffcc00\", not {found['color']!r}.")
+            raise table.error("color", f'is written like "#ffcc00", not {found["color"]!r}.')
     return found

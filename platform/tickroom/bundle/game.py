@@ -116,7 +116,7 @@ class RoomKind:
     @cached_property
     def _kernel(self) -> Kernel | None:
         paths, files = self.config["kernel"], self._build.files
-        return paths and Kernel(files[paths["wasm"]], json.loads(files[paths["layout"]]))  # type: ignore[no-any-return]
+        return paths and Kernel(files[paths["wasm"]], json.loads(files[paths["layout"]]))
 
 
 def fields_fingerprint(kind: Mapping[str, Any]) -> str:

@@ -65,6 +65,6 @@ class LevelBaker:
     def _store_image(self, path: str, kernel: Kernel, baked: BakedLevel | None, level: LevelConfig) -> str:
         from tickroom.engine.image import make_image
 
-        mesh = (baked.vertices, baked.indices) if baked else (None, None)
-        self._source.add(path, make_image(kernel, *mesh, level.shapes), public=True)
+        vertices, indices = (baked.vertices, baked.indices) if baked else (None, None)
+        self._source.add(path, make_image(kernel, vertices, indices, level.shapes), public=True)
         return path

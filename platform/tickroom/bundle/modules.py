@@ -65,6 +65,11 @@ class GameModules:
     def place_in_game(self, place: tuple[str, int] | None) -> tuple[str, int] | None:
         return (self.shown(place[0]), place[1]) if place and place[0].startswith(self.prefix) else None
 
+    def place_of_kernel(self, file: str, line: int) -> tuple[str, int] | None:
+        """A compiled kernel names files as its build did, whatever folder they are read from now."""
+        name = self.shown(file) if file.startswith(self.prefix) else file.partition("/")[2]
+        return next(((each, line) for each in (name, file) if each in self.sources), None)
+
     def place_of(self, error: BaseException) -> tuple[str, int] | None:
         """The innermost line of the game's own code that an error passed through."""
         place, trace = None, error.__traceback__

@@ -68,7 +68,9 @@ class Table:
 
     def check_name(self, key: str, name: str) -> str:
         if not NAME_PATTERN.fullmatch(name):
-            raise self.error(key, f"needs a name of up to 40 of a-z, 0-9, - and _, starting with a letter, not {name!r}.")
+            raise self.error(
+                key, f"needs a name of up to 40 of a-z, 0-9, - and _, starting with a letter, not {name!r}."
+            )
         return name
 
     def table(self, key: str) -> Table:

@@ -38,7 +38,7 @@ class Field:
     __slots__ = ("declared", "declared_in", "index", "is_ref", "name", "type")
     type: Type
 
-    def __init__(self, name: str, index: int, declared: Declaration, declared_in: type[Declared]) -> None:
+    def __init__(self, name: str, index: int, declared: Declaration, declared_in: DeclaredMeta) -> None:
         self.name = name
         self.index = index
         self.declared = declared
@@ -120,7 +120,8 @@ def _declarations(cls: Any, namespace: dict[str, Any]) -> dict[str, tuple[Declar
 class Declared(metaclass=DeclaredMeta):
     """The base of rooms, entities and records."""
 
-    __slots__ = ("_values",)
+    if not typing.TYPE_CHECKING:  # which would take fields for attributes that have no slot
+        __slots__ = ("_values",)
     _body = typing.cast("Body | None", None)  # an annotation here would declare a field
 
     def __init__(self, **given: Any) -> None:

@@ -1,17 +1,23 @@
-"""Collision queries for handlers. They run the very kernels that a `move` calls."""
+"""Collision queries for handlers. They run the very kernels that a `move` calls, and are charged before they run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from tickroom.errors import TickroomError
-from tickroom.rules.entity import Player
+from tickroom.physics.shapes import ALL_LAYERS, BLOCKING, UPRIGHT, Hit, Quat, Shape
+from tickroom.physics.walker import MAX_SLOPE, SNAP_M, STEP_HEIGHT_M, Gait
+from tickroom.rules.entity import Entity, Player
 from tickroom.rules.stateful import Stateful
+from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
     from tickroom.engine.engine import Engine
+
+Exclude = Entity | int | Iterable[Entity | int]
+"""Entities, or their ids, that a query passes through."""
 
 
 class Queries(Stateful):
@@ -22,8 +28,63 @@ class Queries(Stateful):
             raise TickroomError("no_physics", "This room has no level, shapes or colliders, so nothing can be hit.")
         return engine
 
+    def ray(
+        self, origin: Vec3, direction: Vec3, distance: float, *, layers: int = ALL_LAYERS, exclude: Exclude = ()
+    ) -> Hit:
+        """The first thing within `distance` along a direction of any length."""
+        return self._engine.ray(origin, direction, distance, layers=layers, exclude=_ids(exclude))
+
+    def cast(
+        self,
+        shape: Shape,
+        origin: Vec3,
+        motion: Vec3,
+        *,
+        rotation: Quat = UPRIGHT,
+        layers: int = ALL_LAYERS,
+        exclude: Exclude = (),
+    ) -> Hit:
+        """The first thing that a shape meets when it moves by `motion` without turning."""
+        return self._engine.cast(shape, origin, motion, rotation=rotation, layers=layers, exclude=_ids(exclude))
+
+    def overlap(
+        self, shape: Shape, at: Vec3, *, rotation: Quat = UPRIGHT, layers: int = ALL_LAYERS, exclude: Exclude = ()
+    ) -> Hit:
+        """What a shape overlaps most deeply."""
+        return self._engine.overlap(shape, at, rotation=rotation, layers=layers, exclude=_ids(exclude))
+
+    def overlap_all(
+        self, shape: Shape, at: Vec3, *, rotation: Quat = UPRIGHT, layers: int = ALL_LAYERS, exclude: Exclude = ()
+    ) -> list[Hit]:
+        """One hit for the level, if the shape overlaps it, then one for each entity, oldest first."""
+        return self._engine.overlap_all(shape, at, rotation=rotation, layers=layers, exclude=_ids(exclude))
+
+    def sweep(
+        self,
+        body: Entity,
+        motion: Vec3,
+        *,
+        radius: float,
+        height: float,
+        step_height: float = STEP_HEIGHT_M,
+        snap: float = SNAP_M,
+        max_slope: float = MAX_SLOPE,
+        layers: int = BLOCKING,
+        exclude: Exclude = (),
+    ) -> Hit:
+        """Slides any entity as an upright capsule, and writes its `pos`, `vel` and `grounded`."""
+        gait = Gait(radius, height, step_height, snap, max_slope)
+        swept = self._engine.sweep(body.pos, body.vel, motion, gait, layers=layers, exclude=[body.id, *_ids(exclude)])
+        body.pos, body.vel, body.grounded = swept.pos, swept.vel, swept.grounded
+        return swept.hit
+
     @contextmanager
     def as_seen_by(self, player: Player[Any, Any]) -> Iterator[None]:
         """Inside it, queries meet the others where this player's screen had them, up to `rewind_ms` ago."""
         with self._engine.posed(self._in_world.poses_seen_by(player)):
             yield
+
+
+def _ids(exclude: Exclude) -> list[int]:
+    listed = [exclude] if isinstance(exclude, Entity | int) else exclude
+    return [each.id if isinstance(each, Entity) else each for each in listed]

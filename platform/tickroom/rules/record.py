@@ -89,7 +89,7 @@ class RecordType(Type):
         return {"t": "record", "name": self.cls.__name__, "fields": fields}
 
     def refs(self, value: Any) -> Iterator[Entity]:
-        for each, item in zip(self.fields.values(), value._values, strict=True):
+        for each, item in zip(self.fields.values(), self.check(value)._values, strict=True):
             yield from each.type.refs(item)
 
     def pruned(self, value: Any) -> Any:

@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from tickroom.errors import BuildError
-from tickroom.physics.shapes import Collider
 from tickroom.rules.annotations import Signature, field_error, resolve, source_of, type_of
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.fields import REQUIRED, Field
@@ -35,9 +34,9 @@ def classes_in(modules: Iterable[ModuleType], base: type[T]) -> dict[str, type[T
     found: dict[str, type[T]] = {}
     for module in modules:
         for cls in vars(module).values():
-            if isinstance(cls, type) and issubclass(cls, base) and cls.__module__ == module.__name__:
-                if found.setdefault(cls.__name__, cls) is not cls:
-                    raise BuildError(f"Two classes are named {cls.__name__}. Rename one.", *vars(cls)["_source"])
+            own = isinstance(cls, type) and issubclass(cls, base) and cls.__module__ == module.__name__
+            if own and found.setdefault(cls.__name__, cls) is not cls:
+                raise BuildError(f"Two classes are named {cls.__name__}. Rename one.", *vars(cls)["_source"])
     return dict(sorted(found.items()))
 
 
@@ -65,7 +64,7 @@ class Declarations:
                     "name": name,
                     "player": issubclass(cls, Player),
                     "fields": _describe_fields(cls, kernel_fields.get(name, {})),
-                    "collider": cls.collider and _describe_collider(cls.collider),
+                    "collider": cls.collider and cls.collider.describe(),
                     "look": cls.look and cls.look.describe(),
                 }
                 for name, cls in self.entities.items()
@@ -101,7 +100,9 @@ class Declarations:
         for name, method in inspect.getmembers(room, inspect.isfunction):
             near = near_name(name, _HOOKS)
             if name.startswith("on_") and name not in _HOOKS:
-                raise BuildError(f"{room.__name__}.{name} is not a hook, so nothing calls it.{near}", *source_of(method))
+                raise BuildError(
+                    f"{room.__name__}.{name} is not a hook, so nothing calls it.{near}", *source_of(method)
+                )
 
     def _input_class(self) -> type[Input]:
         used = {found for cls in self.players for found in _parameters(cls)[1:2] if isinstance(found, type)} - {Input}
@@ -173,10 +174,6 @@ def _options_of(room: type[Room]) -> RecordType | None:
         raise BuildError("A seat's options must be a Record.", *source_of(room.on_join))
     resolve(declared[0])
     return RecordType(declared[0])
-
-
-def _describe_collider(collider: Collider) -> dict[str, Any]:
-    return {"half": list(collider.shape.half), "radius": collider.shape.radius, "layer": collider.layer}
 
 
 def _describe_fields(cls: type[Stateful], grids: Mapping[str, float | None]) -> list[dict[str, Any]]:

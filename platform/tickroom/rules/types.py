@@ -186,7 +186,7 @@ class RefType(Type):
         return found
 
     def refs(self, value: Any) -> Iterator[Entity]:
-        yield value
+        yield self.check(value)
 
     def pruned(self, value: Any) -> Any:
         return value if value.alive else None
@@ -275,7 +275,7 @@ class ListType(Wrapper):
         return tracked
 
     def refs(self, value: Any) -> Iterator[Entity]:
-        for item in value:
+        for item in self.check(value):
             yield from self.of.refs(item)
 
     def pruned(self, value: Any) -> list[Any]:
@@ -314,7 +314,7 @@ class DictType(Wrapper):
         return {**super().describe(), "key": self.key.describe()}
 
     def refs(self, value: Any) -> Iterator[Entity]:
-        for item in value.values():
+        for item in self.check(value).values():
             yield from self.of.refs(item)
 
     def pruned(self, value: Any) -> dict[Any, Any]:

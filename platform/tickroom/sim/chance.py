@@ -12,9 +12,6 @@ from tickroom.rules.budget import charge
 class Chance(random.Random):
     """Its whole state is `draws`, so saving it and undoing a handler's draws are both one number."""
 
-    def __new__(cls, secret: bytes) -> Chance:
-        return super().__new__(cls, 0)
-
     def __init__(self, secret: bytes) -> None:
         self._key = blake2b(secret, digest_size=32).digest()
         self.draws = 0

@@ -19,7 +19,9 @@ def interest(world: World, seat_id: int | None) -> set[int] | None:
         return None
     seat = world.seating.seats.get(seat_id or 0)
     viewer = world.seating.player(seat) if seat is not None and seat.entity else None
-    ran = world.run(_visible, world, world.room.sees if by_rule else None, viewer, units=world.kind.tick_units, keep=False)
+    ran = world.run(
+        _visible, world, world.room.sees if by_rule else None, viewer, units=world.kind.tick_units, keep=False
+    )
     return (ran.value or set()) | ({viewer.id} if viewer is not None else set())
 
 

@@ -68,7 +68,9 @@ def load_into(world: World, ticker: Ticker, saved: dict[str, Any]) -> None:
     seating = world.seating
     world.tick, world.ending = saved["tick"], saved["ending"]
     world.random.draws, world.outlet.results = saved["draws"], saved["results"]
-    world.state.next_id, world.schedule.next_id, seating.next_id = (saved["next"][k] for k in ("entity", "timer", "seat"))
+    world.state.next_id, world.schedule.next_id, seating.next_id = (
+        saved["next"][k] for k in ("entity", "timer", "seat")
+    )
     _load_rows(world, saved["rows"])
     for timer in map(Timer._make, saved["timers"]):
         world.state.get(timer.owner)
@@ -93,7 +95,7 @@ def _load_rows(world: World, packed: bytes) -> None:
     for entity_id, name, row in rows:
         entity = state.entities[entity_id] = object.__new__(world.kind.declared.entities[name])
         entity._blank()
-        entity._id, entity._world, entity._row, entity._values = entity_id, world, row, [None] * len(entity._fields)
+        entity._id, entity._world, entity._row, entity._values = entity_id, world, row, [None] * len(row)
     for each in (world.room, *state.entities.values()):
         state.load(each, world.kind.fields[type(each)])
     for entity in list(state.entities.values()):

@@ -157,7 +157,9 @@ class Seating:
         if seat.entity:
             player = self.player(seat)
             self._remove(player)
-            fields = {name: player._row[each.index] for name, each in player._fields.items() if each.declared.character}
+            fields = {
+                name: player._row[each.index] for name, each in type(player)._fields.items() if each.declared.character
+            }
             character = write_character(seat.character, fields)
             del self.by_entity[seat.entity]
         if seat.lease:
@@ -188,9 +190,17 @@ class Seating:
         world = self._world
         held = None if join.spectator else self.reservations.get(join.account)
         seat = SeatState(
-            *(self.next_id, join.account, display_name(join.options, join.claims, f"Player {self.next_id}")),
-            *(join.guest, join.claims, {} if join.spectator else join.options, held.data if held else {}),
-            *(join.lease, join.character, world.events.last, self._in(self._config["reserve_s"])),
+            id=self.next_id,
+            account=join.account,
+            name=display_name(join.options, join.claims, f"Player {self.next_id}"),
+            guest=join.guest,
+            claims=join.claims,
+            options={} if join.spectator else join.options,
+            data=held.data if held else {},
+            lease=join.lease,
+            character=join.character,
+            event_floor=world.events.last,
+            expires_ms=self._in(self._config["reserve_s"]),
         )
         if not join.spectator:
             self._seat_player(seat)

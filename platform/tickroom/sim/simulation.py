@@ -60,7 +60,7 @@ class Simulation:
         return sim
 
     def _start(self, options: Mapping[str, Any]) -> None:
-        world, fields = self.world, self.world.room._fields
+        world, fields = self.world, type(self.world.room)._fields
         for name, plain in options.items():
             try:
                 if name not in fields:
@@ -178,7 +178,9 @@ class Simulation:
     @property
     def hash(self) -> bytes:
         world, seating = self.world, self.world.seating
-        seats = [(s.id, s.entity, s.epoch, s.input_seq, s.command_seq, s.lease, s.expires_ms) for s in self.seats.values()]
+        seats = [
+            (s.id, s.entity, s.epoch, s.input_seq, s.command_seq, s.lease, s.expires_ms) for s in self.seats.values()
+        ]
         parts = (
             *(self.seq, world.tick, world.now_ms, world.ending, world.random.draws, world.outlet.results),
             *(world.state.digest, world.state.next_id, world.schedule.timers.digest, world.events.digest),

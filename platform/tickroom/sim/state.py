@@ -76,9 +76,13 @@ class State:
         if len(self.entities) >= MAX_ENTITIES:
             raise TickroomError("too_many_entities", f"A room holds at most {MAX_ENTITIES:,} entities.")
         entity._id = self.next_id
+        try:
+            self.enter(entity)
+        except TickroomError:  # the engine is full, or cannot hold a value
+            self._exit(entity)
+            raise
         self.next_id += 1
         self.spawned.append(entity)
-        self.enter(entity)
 
     def despawn(self, entity: Entity) -> None:
         self.despawned.append(entity)
@@ -176,11 +180,12 @@ class State:
     def _touch_referrers(self, gone: Entity) -> None:
         for referrer_id in gone._referrers:
             referrer = self.entities.get(referrer_id) if referrer_id else self.room
-            for each in type(referrer)._fields.values() if referrer is not None else ():
-                assert referrer is not None
-                if each.type.has_refs and each.index not in referrer._dirty:
-                    if any(target is gone for target in each.type.refs(referrer._values[each.index])):
-                        referrer._touch(each.index)
+            if referrer is None:
+                continue
+            for each in type(referrer)._fields.values():
+                unchanged = each.type.has_refs and each.index not in referrer._dirty
+                if unchanged and gone in each.type.refs(referrer._values[each.index]):
+                    referrer._touch(each.index)
 
     def _stage(self, target: Stateful, indexes: Any) -> tuple[Stateful, Row, bytes, list[Field]]:
         declared = self.kind.fields[type(target)]
@@ -199,9 +204,9 @@ class State:
         before = target._row
         if packed == target._packed:
             return
-        if before and target._body and (before[_POS] != row[_POS] or before[_HEADING] != row[_HEADING]):
-            if getattr(target, "collider", None) is not None:
-                self.history.note(target._id, (before[_POS], before[_HEADING]))
+        collides = before and isinstance(target, Entity) and target.collider is not None
+        if collides and (before[_POS] != row[_POS] or before[_HEADING] != row[_HEADING]):
+            self.history.note(target._id, (before[_POS], before[_HEADING]))
         row_digest = digest(packed)
         self.digest ^= target._digest ^ row_digest
         self.bytes += len(packed) - len(target._packed)
@@ -228,7 +233,7 @@ def pack_row(target: Stateful, row: Sequence[Any]) -> bytes:
 
 
 def _check_character(target: Stateful, row: Sequence[Any]) -> None:
-    fields = [row[each.index] for each in target._fields.values() if each.declared.character]
+    fields = [row[each.index] for each in type(target)._fields.values() if each.declared.character]
     pack_within(fields, MAX_CHARACTER_BYTES, "character")
 
 
@@ -239,6 +244,6 @@ def plain_now(target: Stateful, field: Field) -> Any:
         if field.type.has_refs and any(each._gone for each in field.type.refs(value)):
             value = field.type.pruned(value)
         return field.type.encode(value)
-    except (InvalidValue, AttributeError, TypeError) as error:
+    except InvalidValue as error:
         message = f"{type(target).__name__}.{field.name}: {error}"
         raise BadWrite("invalid_value", message, target._dirty.get(field.index)) from None

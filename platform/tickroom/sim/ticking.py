@@ -20,7 +20,9 @@ class Ticker:
         self.overspent: list[int] = []  # they go last next time, so that they starve nobody but each other
         self._world = world
         self._kind = world.kind
-        self._ticking = [cls for cls in world.kind.declared.entities.values() if cls.tick not in (Entity.tick, Player.tick)]
+        self._ticking = [
+            cls for cls in world.kind.declared.entities.values() if cls.tick not in (Entity.tick, Player.tick)
+        ]
 
     def tick(self, inputs: Sequence[SeatInput]) -> None:
         world = self._world
@@ -76,8 +78,9 @@ class Ticker:
         for entity_id in report.changed:
             world.state.moved_by_kernel(world.state.entities[entity_id])
         for entity_id, code, message, file, line in report.faults:
-            handler = f"{type(world.state.entities[entity_id]).__name__}.move"
-            world.outcome.faults.append(Fault(code, message, handler, self._kind.modules.shown(file), line))
+            move = type(world.state.entities[entity_id]).move  # type: ignore[attr-defined]
+            place = self._kind.modules.place_of_kernel(file, line) or self._kind.modules.start_of(move)
+            world.outcome.faults.append(Fault(code, message, move.__qualname__, *place))
 
     def _run_handlers(self, causes: dict[int, tuple[int, int]], until: int) -> None:
         world = self._world

@@ -141,13 +141,13 @@ class World:
         history, now = self.state.history, self.tick
         earliest = now - self.kind.config["rewind_ms"] * self.kind.tick_hz / 1000
         poses = history.poses(self.last_ended_tick - max(seat.seen / SEEN_STEPS, earliest), self._pose_now)
-        budget.charge(50 + 40 * len(poses) + history.size // 4)
+        budget.charge(50 + 10 * len(poses) + history.size // 4)
         poses.pop(player.id, None)
         return poses
 
     def _pose_now(self, entity_id: int) -> Pose | None:
         entity = self.state.entities.get(entity_id)
-        return entity and (entity.pos, entity.heading)
+        return None if entity is None else (entity.pos, entity.heading)
 
     def end(self, reason: str) -> None:
         self.defer(lambda: setattr(self, "ending", self.ending or reason))

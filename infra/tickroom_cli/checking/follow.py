@@ -1,0 +1,46 @@
+"""The later runs, which must reach the first run's hash after every step."""
+
+from __future__ import annotations
+
+from tickroom.bundle.build import Build
+from tickroom.bundle.game import load_game
+from tickroom.sim.journal import Entry
+from tickroom.sim.simulation import Simulation
+from tickroom_cli.checking.findings import Problem
+from tickroom_cli.checking.play import START_MS, Script
+from tickroom_cli.checking.trace import Tracer, first_difference
+
+_UNDECLARED = (
+    "undeclared_state",
+    "after a restore. It depends on something that is not saved: a module's variable, a class attribute, "
+    "or a derived value that was changed or does not name its sources.",
+)
+_UNSTABLE = (
+    "nondeterminism",
+    "in another process. It depends on the order of a set, on hash() or id(), or on something outside the room.",
+)
+
+
+def follow(build: Build, script: Script, *, restoring: bool) -> Problem | None:
+    """With `restoring`, each step starts from a save, in rules that were imported afresh, as after a failover."""
+    code, cause = _UNDECLARED if restoring else _UNSTABLE
+    game = load_game(build)
+    sim = Simulation.create(game, script.spec, START_MS)
+    try:
+        if sim.hash != script.steps[0].hash:
+            place = game.modules.start_of(sim.world.room.on_create)
+            return Problem(_UNSTABLE[0], f"The new room differs {_UNSTABLE[1]}", *place)
+        save = sim.save()
+        for step in script.steps[1:]:
+            if restoring:
+                sim.close()
+                sim = Simulation.restore(load_game(build), save)
+            tracer = Tracer(sim.world)
+            outcome = sim.step(Entry.from_bytes(step.entry))
+            if outcome.hash != step.hash:
+                what, place = first_difference(step.runs, tracer.take())
+                return Problem(code, f"{what} differs at tick {sim.tick} {cause}", *place)
+            save = outcome.save or save
+        return None
+    finally:
+        sim.close()

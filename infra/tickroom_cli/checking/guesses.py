@@ -1,0 +1,43 @@
+"""Values that a client might send, made up from a schema's types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any
+
+_WORDS = ("", "a", "hello", "Zoë 🎲", "<b>&", "0")
+_NUMBERS = (0, 1, 2, 3, -1, 10, 1000)
+
+
+def guess(described: Mapping[str, Any], rng: Random, entities: Sequence[int] = ()) -> Any:
+    """A valid value of a type, in JSON's form. Its edges come up often, since that is where rules break."""
+
+    def inner(key: str) -> Any:
+        return guess(described[key], rng, entities)
+
+    count = rng.randint(0, min(3, described.get("max_length", 3)))
+    match described["t"]:
+        case "int" if "min" in described:
+            return rng.randint(int(described["min"]), int(described["max"]))
+        case "float" if "min" in described:
+            return rng.choice((described["min"], described["max"], rng.uniform(described["min"], described["max"])))
+        case "int" | "float":
+            return rng.choice(_NUMBERS)
+        case "bool":
+            return rng.random() < 0.5
+        case "str":
+            return rng.choice(_WORDS)[: described.get("max_length")]
+        case "vec3":
+            return {axis: rng.uniform(-10, 10) for axis in "xyz"}
+        case "enum":
+            return rng.choice(described["values"])
+        case "ref":
+            return rng.choice(entities or [0])
+        case "optional":
+            return inner("of") if count else None
+        case "list":
+            return [inner("of") for _ in range(count)]
+        case "dict":
+            return {str(inner("key")): inner("of") for _ in range(count)}
+    return {each["name"]: guess(each["type"], rng, entities) for each in described["fields"]}

@@ -1,0 +1,171 @@
+"""The first run: bots join, move, send commands, drop, return and leave, over the real protocol with no sockets."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import Any, NamedTuple
+
+from tickroom.bundle.game import Game
+from tickroom.errors import TickroomError
+from tickroom.sim import journal
+from tickroom.sim.simulation import Simulation
+from tickroom.wire.hub import Hub, Send
+from tickroom.wire.session import Session
+from tickroom_cli.checking.findings import Findings, Problem
+from tickroom_cli.checking.guesses import guess
+from tickroom_cli.checking.outside import watching
+from tickroom_cli.checking.prediction import Predictor
+from tickroom_cli.checking.sizes import largest_field
+from tickroom_cli.checking.trace import Run, Tracer
+
+START_MS = 1_800_000_000_000
+TURN_MS = 500  # between the steps of a turn-based room
+MOST_SAVE_BYTES = 2**20
+MOST_FRAME_BYTES = 2**17
+
+
+class Step(NamedTuple):
+    entry: bytes
+    hash: bytes
+    runs: list[Run]
+
+
+class Script(NamedTuple):
+    """A played room, for others to follow. Its first step is the room's creation."""
+
+    spec: journal.RoomSpec
+    steps: list[Step]
+
+
+class Table:
+    """One room and its bots."""
+
+    def __init__(self, game: Game, spec: journal.RoomSpec, findings: Findings, seed: int) -> None:
+        self._findings = findings
+        self._rng = Random(seed)
+        self._modules = game.modules
+        with watching(game.modules, findings):
+            self._sim = Simulation.create(game, spec, START_MS)
+        self._now_ms = START_MS
+        self._step_ms = 1000 // self._sim.config["tick_hz"] if self._sim.config["tick_hz"] else TURN_MS
+        self._hub = Hub(self._sim, 1, "check")
+        self._tracer = Tracer(self._sim.world)
+        self._predictor = Predictor(self._sim, findings)
+        self._sessions: dict[int, Session] = {}  # by seat, which is also its conn
+        self._characters: dict[str, bytes | None] = {}
+        self._bytes = self._seat_ms = 0
+        self._refusal: TickroomError | None = None
+        self.script = Script(spec, [Step(b"", self._sim.hash, [])])
+
+    def play(self, players: int, ticks: int) -> None:
+        accounts = [f"checker-{number}" for number in range(min(players, self._sim.config["seats"]))]
+        for account in accounts:
+            self._join(account)
+        self._findings.players = len(self._sessions)
+        if not self._sessions:
+            message = f"No bot could join: {self._refusal}"
+            self._findings.add(Problem("nobody_joined", message, *self._modules.start_of(self._sim.world.room.on_join)))
+        for tick in range(ticks):
+            self._tick()
+            if tick == ticks // 2 and self._sessions:
+                self._drop_and_return(min(self._sessions))
+            if tick == 2 * ticks // 3 and self._sessions:
+                self._leave_and_join(max(self._sessions))
+        self._step(False, [journal.End("the check is over")])
+        self._predictor.finish()
+        self._findings.ticks = ticks
+        self._findings.peak_handler_units = self._sim.world.peak_units
+        self._findings.bytes_per_player_s = round(1000 * self._bytes / max(1, self._seat_ms))
+        self._sim.close()
+
+    def _join(self, account: str) -> None:
+        described = self._sim.schema["options"]
+        for _ in range(5 if described else 1):  # the rules may well refuse some options
+            options = guess(described, self._rng) if described else {}
+            character, seq = self._characters.get(account), self._sim.seq
+            join = journal.Join(account, options=options, guest=False, character=character, lease=seq + 1, since=seq)
+            answer = self._step(False, [join]).answers[0]
+            self._refusal = answer.error
+            if answer.error is None:
+                self._attach(answer.value, Session())
+                return
+
+    def _attach(self, seat: int, session: Session) -> None:
+        if seat in self._sim.seats:
+            answer = self._step(False, [journal.Attach(seat, self._sim.seats[seat].account)]).answers[0]
+            self._sessions[seat] = session
+            self._hub.attach(seat, seat, answer.value)
+            self._deliver()
+
+    def _drop_and_return(self, seat: int) -> None:
+        session = self._sessions.pop(seat)
+        session.disconnected()
+        self._hub.detach(seat)
+        self._tick()
+        self._attach(seat, session)
+
+    def _leave_and_join(self, seat: int) -> None:
+        account = self._sim.seats[seat].account
+        self._step(False, [journal.Leave(seat)])
+        self._join(account)
+
+    def _tick(self) -> None:
+        self._now_ms += self._step_ms
+        self._seat_ms += self._step_ms * len(self._sessions)
+        for seat, session in self._sessions.items():
+            self._act(session)
+            for payload in session.take_output(self._now_ms):
+                self._hub.receive(seat, payload, self._now_ms)
+        arrivals, inputs = self._hub.take_arrivals(self._now_ms), self._hub.take_inputs()
+        watched = self._rng.choice(inputs) if inputs else None
+        seen = self._sessions[watched.seat].snapshot if watched and watched.seat in self._sessions else None
+        self._step(True, arrivals, inputs)
+        if watched and seen and seen.me:
+            self._predictor.compare(seen, watched, self.script.steps[-1].runs)
+
+    def _act(self, session: Session) -> None:
+        rng, commands = self._rng, self._sim.schema["commands"]
+        if self._sim.schema["input"] and rng.random() < 0.2:
+            session.send(self._sim.world.kind.codec.random(rng))
+        if commands and rng.random() < self._step_ms / 1000:
+            name = rng.choice(sorted(commands))
+            arguments = guess({"t": "record", "fields": commands[name]["arguments"]}, rng, list(self._sim.ids()))
+            session.command(name, arguments)
+
+    def _step(self, tick: bool, arrivals: Any, inputs: Any = ()) -> journal.Outcome:
+        packed = journal.Entry(self._now_ms, tick, arrivals, inputs, checkpoint=True, outbox_empty=True).to_bytes()
+        entry = journal.Entry.from_bytes(packed)
+        with watching(self._modules, self._findings):
+            outcome = self._sim.step(entry)
+        self.script.steps.append(Step(packed, outcome.hash, self._tracer.take()))
+        self._note(outcome)
+        self._hub.committed(entry, outcome)
+        self._deliver()
+        return outcome
+
+    def _note(self, outcome: journal.Outcome) -> None:
+        findings = self._findings
+        for fault in outcome.faults:
+            findings.add(Problem(fault.code, f"In {fault.handler}: {fault.message}", fault.file, fault.line))
+        for effect in outcome.effects:
+            if isinstance(effect, journal.HandBack) and effect.character is not None:
+                self._characters[effect.account] = effect.character
+        findings.peak_tick_units = max(findings.peak_tick_units, outcome.units)
+        findings.save_bytes = max(findings.save_bytes, len(outcome.save or b""))
+        self._limit("save", len(outcome.save or b""), MOST_SAVE_BYTES)
+
+    def _deliver(self) -> None:
+        for output in self._hub.take_output():
+            if not isinstance(output, Send):
+                self._sessions.pop(output.conn, None)
+            elif output.conn in self._sessions:
+                self._sessions[output.conn].receive(output.payload, self._now_ms)
+                self._bytes += len(output.payload)
+                self._findings.frame_bytes = max(self._findings.frame_bytes, len(output.payload))
+                self._limit("frame", len(output.payload), MOST_FRAME_BYTES)
+
+    def _limit(self, what: str, size: int, most: int) -> None:
+        if size > most and all(each.code != f"{what}_too_large" for each in self._findings.problems):
+            label, place = largest_field(self._sim, sent_only=what == "frame")
+            message = f"A {what} takes {size:,} bytes, and should stay under {most:,}. The most is in {label}."
+            self._findings.add(Problem(f"{what}_too_large", message, *place))

@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from support.games import line_with, write_game
+from tickroom.starters import STARTERS
+from tickroom_cli.main import main
+
+RULES = """
+import datetime, random, time
+SEEN = []
+
+class Controls(Input):
+    x: Axis
+
+class Wall(Entity):
+    collider = Collider(Box(Vec3(1.0, 50.0, 50.0)))
+
+class Person(Player["Hall", Controls]):
+    score: int = 0
+    word: str = ""
+
+    @predicted
+    def move(self, ctx: Move) -> None:  # move
+        ctx.sweep(self, Vec3(0.2 + self.input.x * 0.1, 0.0, 0.0), radius=0.3, height=1.0)
+
+    def tick(self, room: "Hall") -> None:
+        self.score += 1
+        TICK
+
+    @command
+    def pick(self, number: Annotated[int, Range(0, 1)]) -> None:
+        COMMAND
+
+class Hall(Room):
+    notes: str = ""
+    secrets: str = field("", visible="server")
+
+    def on_create(self) -> None:
+        self.spawn(Wall(pos=Vec3(3.0, 0.0, 0.0)))
+        CREATE
+
+    def on_join(self, seat: Seat) -> Person:
+        return Person()
+
+    def sees(self, viewer: Person | None, entity: Entity) -> bool:
+        return SEES
+"""
+
+
+def tickroom(*args):
+    return CliRunner().invoke(main, [str(each) for each in args], catch_exceptions=False)
+
+
+def check(folder, **changes):
+    rules = RULES
+    for mark, text in ({"TICK": "pass", "COMMAND": "pass", "CREATE": "pass", "SEES": "True"} | changes).items():
+        rules = rules.replace(mark, text)
+    write_game(folder, rules, "seats = 2\nbudget.handler = 2000000")
+    result = tickroom("check", folder, "--json", "--ticks", 60)
+    (room,) = json.loads(result.stdout)["rooms"]
+    assert result.exit_code == bool(room["problems"])
+    return rules, room
+
+
+def test_a_sound_game_passes_and_its_figures_are_given(tmp_path):
+    _, room = check(tmp_path, TICK="if room.ticks == 30: self.pos = Vec3()")
+    assert (room["problems"], room["players"], room["ticks"]) == ([], 2, 60)
+    assert 0 < room["peak_handler_units"] <= room["peak_tick_units"]
+    assert 0 < room["save_bytes"] < 2000
+    assert 0 < room["bytes_per_player_s"] < 5000
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "blamed"),
+    [
+        ({"TICK": "SEEN.append(1); self.word = str(len(SEEN))"}, "undeclared_state", "SEEN.append"),
+        ({"TICK": "self.word = ''.join({'a', 'b', 'c', 'd'})"}, "nondeterminism", ".join("),
+        ({"TICK": "self.score = int(time.time() > 0)"}, "nondeterminism", "time.time"),
+        ({"TICK": "self.score = datetime.datetime.now().year"}, "nondeterminism", ".now()"),
+        ({"CREATE": "self.locked = random.randint(0, 0) > 0"}, "nondeterminism", "randint"),
+        ({"TICK": "self.pos += Vec3(0.0, 0.1, 0.0)"}, "misprediction", "self.pos +="),
+        ({"SEES": "not isinstance(entity, Wall)"}, "misprediction", "# move"),
+        (
+            {"TICK": "while room.ticks == 9: [" + "self.score, " * 400 + "] if False else 0"},
+            "over_budget",
+            "while room",
+        ),
+        ({"COMMAND": "self.score //= number"}, "rules_error", "//= number"),
+        ({"CREATE": "self.notes = 'n' * 140_000"}, "frame_too_large", "notes: str"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_kind_of_mistake_fails_with_its_line(tmp_path, changes, code, blamed):
+    rules, room = check(tmp_path, **changes)
+    found = [(each["code"], each["file"], each["line"]) for each in room["problems"]]
+    assert found == [(code, "rules.py", line_with(rules, blamed))]
+
+
+def test_an_oversized_save_names_its_largest_field(tmp_path):
+    noise = "__import__('base64').b85encode(random.Random(1).randbytes(1_100_000)).decode()"
+    rules = RULES.replace("CREATE", f"self.secrets = {noise}").replace("SEES", "True")
+    rules = rules.replace("TICK", "pass").replace("COMMAND", "pass")
+    result = tickroom("check", write_game(tmp_path, rules, "seats = 1"), "--ticks", 1)
+    assert result.exit_code == 1
+    assert f"rules.py:{line_with(rules, 'secrets: str')}: A save takes" in result.stdout
+
+
+@pytest.mark.parametrize("starter", STARTERS)
+def test_a_new_game_passes_its_own_test_and_the_check(tmp_path, starter):
+    folder = tmp_path / 'My "Game" 2'
+    assert json.loads(tickroom("new", folder, "--from", starter, "--json").stdout)["game"] == "my-game-2"
+    tested = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=folder, capture_output=True, text=True)
+    assert tested.returncode == 0, tested.stdout
+    checked = tickroom("check", folder, "--ticks", 100)
+    assert (checked.exit_code, checked.stdout.splitlines()[-1]) == (0, "my-game-2 passes.")
+    assert tickroom("new", folder).exit_code == 1
