@@ -192,7 +192,8 @@ def _add_mesh(model: gltf.GLTF2, blob: bytearray, name: str, corners: list[Point
     model.bufferViews.append(view)
     model.accessors.append(accessor)
     model.materials.append(_material(name))
-    model.meshes.append(gltf.Mesh(primitives=[gltf.Primitive(gltf.Attributes(POSITION=index), material=index)]))
+    primitive = gltf.Primitive(attributes=gltf.Attributes(POSITION=index), material=index)
+    model.meshes.append(gltf.Mesh(primitives=[primitive]))
     model.nodes.append(gltf.Node(name=name, mesh=index))
 
 
