@@ -59,7 +59,7 @@ def check(folder, **changes):
     rules = RULES
     for mark, text in ({"TICK": "pass", "COMMAND": "pass", "CREATE": "pass", "SEES": "True"} | changes).items():
         rules = rules.replace(mark, text)
-    write_game(folder, rules, "seats = 2\nbudget.handler = 2000000")
+    write_game(folder, rules, "seats = 2")
     result = tickroom("check", folder, "--json", "--ticks", 60)
     (room,) = json.loads(result.stdout)["rooms"]
     assert result.exit_code == bool(room["problems"])
@@ -84,11 +84,7 @@ def test_a_sound_game_passes_and_its_figures_are_given(tmp_path):
         ({"CREATE": "self.locked = random.randint(0, 0) > 0"}, "nondeterminism", "randint"),
         ({"TICK": "self.pos += Vec3(0.0, 0.1, 0.0)"}, "misprediction", "self.pos +="),
         ({"SEES": "not isinstance(entity, Wall)"}, "misprediction", "# move"),
-        (
-            {"TICK": "while room.ticks == 9: [" + "self.score, " * 400 + "] if False else 0"},
-            "over_budget",
-            "while room",
-        ),
+        ({"TICK": "while room.ticks == 9: pass"}, "over_budget", "while room"),
         ({"COMMAND": "self.score //= number"}, "rules_error", "//= number"),
         ({"CREATE": "self.notes = 'n' * 140_000"}, "frame_too_large", "notes: str"),
     ],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
@@ -30,6 +31,10 @@ def guess(described: Mapping[str, Any], rng: Random, entities: Sequence[int] = (
             return rng.choice(_WORDS)[: described.get("max_length")]
         case "vec3":
             return {axis: rng.uniform(-10, 10) for axis in "xyz"}
+        case "quat":
+            return {"x": 0.0, "y": 0.0, "z": 0.0, "w": 1.0}
+        case "bytes":
+            return base64.b64encode(rng.randbytes(count)).decode()
         case "enum":
             return rng.choice(described["values"])
         case "ref":

@@ -24,6 +24,7 @@ from tickroom.rules.room import Room
 from tickroom.rules.schema import Declarations, classes_in
 from tickroom.rules.tunables import Tunables, declared_tunables
 from tickroom.rules.types import InvalidValue
+from tickroom.sim.systems import Building, systems_of
 
 
 def build_game(folder: Path) -> Build:
@@ -98,9 +99,19 @@ class _Builder:
             "schema": schema,
             "kernel": kernel and self._store_kernel(name, kernel),
             "levels": {key: self._baker.bake(f"{name}/{key}", level, kernel) for key, level in kind.levels.items()},
+            "systems": self._systems(name, kind, declared),
             "default_level": next(iter(kind.levels)),
             "match_by": list(match_defaults),
             "match_defaults": match_defaults,
+        }
+
+    def _systems(self, name: str, kind: KindConfig, declared: Declarations) -> dict[str, Any]:
+        meshes = {key: self._baker.mesh(level) for key, level in kind.levels.items()}
+        return {
+            system.name: system.build(
+                Building(declared, kind, self._source, f"{COMPILED}{name}/{system.name}/", meshes)
+            )
+            for system in systems_of(declared.entities.values())
         }
 
     def _room_class(self, kind: KindConfig) -> type[Room]:

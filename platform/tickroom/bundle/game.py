@@ -23,6 +23,7 @@ from tickroom.rules.inputs import Input
 from tickroom.rules.level import Level
 from tickroom.rules.room import Room
 from tickroom.rules.schema import Declarations, classes_in
+from tickroom.sim.systems import systems_of
 from tickroom.wire.inputs import InputCodec
 
 if TYPE_CHECKING:
@@ -74,6 +75,8 @@ class RoomKind:
         self.resting_input = self.input_of(self.codec.values(self.codec.rest))
         entities = self.declared.entities
         self.fields = {cls: list(cls._fields.values()) for cls in (self.declared.room, *entities.values())}
+        self.files = game.build.files
+        self.systems = systems_of(entities.values())
         self.seen_everywhere = [cls for cls in entities.values() if cls.everywhere]
         layouts = self._kernel.layout["kinds"] if self._kernel else {}
         self.kernel_fields = {
@@ -101,7 +104,7 @@ class RoomKind:
                 "game": self._build.game,
                 "fields": fields_fingerprint(self.config),
                 "geometry": self.config["levels"][level]["geometry"],
-                "physics": self._kernel and self._build.manifest["files"][self.config["kernel"]["wasm"]]["sha256"][:16],
+                "physics": _digest([self._kernel and _digest(self._kernel.wasm.hex()), self.config["systems"]]),
             }
         return self._fingerprints[level]
 
@@ -124,8 +127,11 @@ def fields_fingerprint(kind: Mapping[str, Any]) -> str:
     schema = kind["schema"]
     classes = [schema["room"], *schema["entities"]]
     shape = [[each["name"], [[field["name"], field["type"]] for field in each["fields"]]] for each in classes]
-    text = json.dumps([shape, schema["events"], schema["options"], kind["tick_hz"]], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return _digest([shape, schema["events"], schema["options"], kind["tick_hz"]])
+
+
+def _digest(described: Any) -> str:
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def body_kinds(declared: Declarations) -> list[BodyKind]:

@@ -25,8 +25,7 @@ class LevelBaker:
 
     def bake(self, name: str, level: LevelConfig, kernel: Kernel | None) -> dict[str, Any]:
         """Returns the level's part of the manifest."""
-        model = self._model_path(level)
-        baked = self._bake(model, level.rest_pose) if model else None
+        model, baked = self._model_path(level), self.mesh(level)
         spots = {key: [*pos, heading] for key, (pos, heading) in baked.spots.items()} if baked else {}
         geometry = hashlib.sha256(json.dumps(level.shapes, sort_keys=True).encode())
         for array in (baked.vertices, baked.indices) if baked else ():
@@ -38,6 +37,10 @@ class LevelBaker:
             "spots": spots | level.spots,
             "geometry": geometry.hexdigest()[:16],
         }
+
+    def mesh(self, level: LevelConfig) -> BakedLevel | None:
+        model = self._model_path(level)
+        return self._bake(model, level.rest_pose) if model else None
 
     def _model_path(self, level: LevelConfig) -> str | None:
         if level.model is None:

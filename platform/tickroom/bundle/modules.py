@@ -19,6 +19,7 @@ from typing import Any
 from tickroom.bundle.charging import CHARGE, with_charges
 from tickroom.errors import BuildError
 from tickroom.rules import budget
+from tickroom.rules.annotations import source_of
 from tickroom.rules.tracked import touching
 
 RULES = "rules"
@@ -59,8 +60,7 @@ class GameModules:
         return code is not None and code.co_filename.startswith(self.prefix)
 
     def start_of(self, function: Any) -> tuple[str, int]:
-        code = getattr(function, "__code__", None)
-        return self.place_in_game(code and (code.co_filename, code.co_firstlineno)) or (f"{RULES}.py", 0)
+        return self.place_in_game(source_of(function) if self.defines(function) else None) or (f"{RULES}.py", 0)
 
     def place_in_game(self, place: tuple[str, int] | None) -> tuple[str, int] | None:
         return (self.shown(place[0]), place[1]) if place and place[0].startswith(self.prefix) else None

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 from tickroom.errors import BuildError
+from tickroom.physics.shapes import Quat
 from tickroom.rules.entity import Entity
 from tickroom.rules.fields import REQUIRED, Declared, Field
 from tickroom.rules.hints import near_name
@@ -20,8 +21,10 @@ from tickroom.rules.limits import MaxLength, Range
 from tickroom.rules.record import Record, RecordType
 from tickroom.rules.types import (
     BOOL,
+    BYTES,
     FLOAT,
     INT,
+    QUAT,
     STR,
     VEC3,
     BoundedType,
@@ -36,8 +39,8 @@ from tickroom.rules.types import (
 )
 from tickroom.vec import Vec3
 
-_SIMPLE: dict[Any, Type] = {float: FLOAT, int: INT, bool: BOOL, str: STR, Vec3: VEC3}
-_ALLOWED = "Use float, int, bool, str, an Enum, Vec3, a Record, an entity class, or a list, dict or optional of those."
+_SIMPLE: dict[Any, Type] = {float: FLOAT, int: INT, bool: BOOL, str: STR, bytes: BYTES, Vec3: VEC3, Quat: QUAT}
+_ALLOWED = "Use a number, bool, str, bytes, Enum, Vec3, Quat, Record or entity, or a list, dict or optional of those."
 
 
 def type_of(annotation: Any, inside: tuple[type, ...] = ()) -> Type:
@@ -76,7 +79,7 @@ def _class_type(cls: Any, inside: tuple[type, ...]) -> Type:
 def _bounded(of: Type, extras: tuple[Any, ...]) -> Type:
     for extra in extras:
         if isinstance(extra, Range | MaxLength):
-            if of.name not in (("int", "float") if isinstance(extra, Range) else ("str", "list", "dict")):
+            if of.name not in (("int", "float") if isinstance(extra, Range) else ("str", "bytes", "list", "dict")):
                 raise InvalidValue(f"{type(extra).__name__} does not apply to {of.name}.")
             of = BoundedType(of, extra)
     return of
@@ -125,7 +128,11 @@ def line_of(class_source: tuple[str, int], name: str) -> tuple[str, int]:
 
 
 def source_of(function: Callable[..., Any]) -> tuple[str, int]:
+    """The line of its `def`, which decorators come before."""
     code = inspect.unwrap(function).__code__
+    for number, text in enumerate(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :], code.co_firstlineno):
+        if code.co_name == "<lambda>" or re.match(r"\s*(async )?def ", text):
+            return code.co_filename, number
     return code.co_filename, code.co_firstlineno
 
 

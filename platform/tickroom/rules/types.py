@@ -5,6 +5,7 @@ Plain data is what saves, hashes and frames are made of. `decode` trusts nothing
 
 from __future__ import annotations
 
+import base64
 import enum
 import re
 import reprlib
@@ -13,6 +14,7 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tickroom.errors import TickroomError
+from tickroom.physics.shapes import Quat
 from tickroom.rules.limits import MaxLength, Range
 from tickroom.rules.tracked import Home, TrackedDict, TrackedList
 from tickroom.vec import Vec3
@@ -120,23 +122,43 @@ class StrType(Type):
 FLOAT, INT, BOOL, STR = FloatType(), IntType(), BoolType(), StrType()
 
 
-class Vec3Type(Type):
-    name = "vec3"
+class BytesType(Type):
+    name = "bytes"
 
-    def check(self, value: Any) -> Vec3:
-        if not isinstance(value, Vec3):
-            raise mismatch("a Vec3", value)
-        return Vec3(FLOAT.check(value.x), FLOAT.check(value.y), FLOAT.check(value.z))
+    def check(self, value: Any) -> bytes:
+        if type(value) is not bytes:
+            raise mismatch("bytes", value)
+        return value
 
-    def decode(self, plain: Any, into: Decoding) -> Vec3:
-        if isinstance(plain, dict) and plain.keys() == {"x", "y", "z"}:
-            plain = (plain["x"], plain["y"], plain["z"])
-        if not isinstance(plain, list | tuple) or len(plain) != 3:
-            raise mismatch("three numbers", plain)
-        return self.check(Vec3(*plain))
+    def decode(self, plain: Any, into: Decoding) -> bytes:
+        try:
+            return self.check(base64.b64decode(plain, validate=True) if isinstance(plain, str) else plain)
+        except ValueError:
+            raise mismatch("bytes, in base64", plain) from None
 
 
-VEC3 = Vec3Type()
+class FloatsType(Type):
+    """A named tuple of floats."""
+
+    def __init__(self, cls: Any) -> None:
+        self.name = cls.__name__.lower()
+        self.cls = cls
+
+    def check(self, value: Any) -> Any:
+        if not isinstance(value, self.cls):
+            raise mismatch(f"a {self.cls.__name__}", value)
+        return tuple.__new__(self.cls, map(FLOAT.check, value))
+
+    def decode(self, plain: Any, into: Decoding) -> Any:
+        names = self.cls._fields
+        if isinstance(plain, dict) and plain.keys() == set(names):
+            plain = [plain[name] for name in names]
+        if not isinstance(plain, list | tuple) or len(plain) != len(names):
+            raise mismatch(f"the numbers {', '.join(names)}", plain)
+        return self.check(self.cls(*plain))
+
+
+BYTES, VEC3, QUAT = BytesType(), FloatsType(Vec3), FloatsType(Quat)
 
 
 class EnumType(Type):

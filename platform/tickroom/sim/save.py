@@ -40,6 +40,7 @@ def write_save(world: World, ticker: Ticker, header: dict[str, Any]) -> bytes:
         "events": world.events.to_plain(),
         "history": state.history.to_plain(),
         "overspent": ticker.overspent,
+        "systems": {name: system.to_plain() for name, system in world.systems.items()},
     }
     return _TAG + SAVE_FORMAT.to_bytes(2, "big") + zlib.compress(pack(saved), 1)
 
@@ -84,6 +85,8 @@ def load_into(world: World, ticker: Ticker, saved: dict[str, Any]) -> None:
     world.events.load(saved["events"])
     world.state.history.load(saved["history"])
     ticker.overspent = saved["overspent"]
+    for name, system in world.systems.items():
+        system.restored(saved["systems"].get(name))
 
 
 def _load_rows(world: World, packed: bytes) -> None:

@@ -53,8 +53,9 @@ class Simulation:
         sim = cls(game, spec, level, now_ms)
         try:
             with budget.metered(sim.world.meter):
+                sim.world.load_systems()
                 sim._start(options)
-        except TickroomError:
+        except BaseException:
             sim.close()
             raise
         return sim
@@ -84,7 +85,9 @@ class Simulation:
             _check_fit(game, spec.kind, saved, moved)
             sim = cls(game, spec, saved["level"], saved["now_ms"])
             sim.seq = saved["seq"]
-            load_into(sim.world, sim.ticker, saved)
+            with budget.metered(sim.world.meter):
+                sim.world.load_systems()
+                load_into(sim.world, sim.ticker, saved)
             if not moved and sim.hash != saved["hash"]:
                 raise unreadable("its state does not match its own hash")
         except (TickroomError, LookupError, TypeError, ValueError, AttributeError) as error:
@@ -96,12 +99,19 @@ class Simulation:
         return sim
 
     def save(self) -> bytes:
+        """For a room that was just created or restored. Later, ask with `Entry.checkpoint`, which a replay repeats."""
+        save = self._write_save()
+        with budget.metered(self.world.meter):
+            for system in self.world.systems.values():
+                system.checkpointed()
+        return save
+
+    def _write_save(self) -> bytes:
         header = {"spec": astuple(self.spec), "level": self.level_name, "seq": self.seq, "hash": self.hash}
         return write_save(self.world, self.ticker, header | self.world.kind.fingerprints(self.level_name))
 
     def close(self) -> None:
-        if self.world.engine is not None:
-            self.world.engine.close()
+        self.world.close()
 
     def step(self, entry: Entry) -> Outcome:
         """Live play and replay are this one call. A fault of the rules is reported in the outcome, never raised."""
@@ -185,6 +195,7 @@ class Simulation:
             *(self.seq, world.tick, world.now_ms, world.ending, world.random.draws, world.outlet.results),
             *(world.state.digest, world.state.next_id, world.schedule.timers.digest, world.events.digest),
             *(seats, list(seating.reservations), self.ticker.overspent),
+            [system.to_plain() for system in world.systems.values()],
         )
         return digest(pack(parts)).to_bytes(8, "little")
 

@@ -7,7 +7,7 @@ restore would not: no shared list, no reference to what is gone.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tickroom.errors import TickroomError
@@ -119,6 +119,22 @@ class State:
             row[each.index] = value.name if each.type.name == "enum" else value
         self.space.moved.add(entity._id)
         self._set_row(entity, tuple(row), pack_row(entity, row))
+
+    def write(self, target: Stateful, values: Mapping[str, Any]) -> None:
+        """A system's write, between handlers. It is trusted: values are immutable, finite, and their own plain form."""
+        row, fields = list(target._row), type(target)._fields
+        for name, value in values.items():
+            target._store(fields[name], value)
+            row[fields[name].index] = value if target._body is None else fields[name].__get__(target)
+        self._set_row(target, tuple(row), pack_row(target, row))
+
+    def changed_fields(self) -> dict[Entity, list[str]]:
+        """What the running handler has written to the entities that were here before it."""
+        return {
+            each: [self.kind.fields[type(each)][index].name for index in each._dirty]
+            for each in self.touched
+            if isinstance(each, Entity) and each._row and not each._gone
+        }
 
     def commit(self, other_bytes: int, new_bytes: int) -> None:
         """Raises, having changed no row, if the handler left anything that cannot be kept.

@@ -30,8 +30,15 @@ class Ticker:
         self.fire_timers()
         players = world.state.all(Player)
         causes = self._set_controls(players, inputs, until)
+        systems = world.systems.values()
+        for system in systems:
+            system.before_moves()
         self._move()
+        for system in systems:
+            system.after_moves()
         self._run_handlers(causes, until)
+        for system in systems:
+            system.after_tick()
         for player in players:
             player._input = None  # controls are not saved, so nothing may read them after their tick
 
@@ -74,7 +81,7 @@ class Ticker:
         if world.engine is None:
             return
         report = world.engine.step(world.tick, self._kind.handler_units, self._kind.tick_units)
-        world.moved_units = report.units
+        world.moved_units += report.units
         for entity_id in report.changed:
             world.state.moved_by_kernel(world.state.entities[entity_id])
         for entity_id, code, message, file, line in report.faults:

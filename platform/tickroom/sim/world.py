@@ -18,6 +18,7 @@ from tickroom.sim.rewind import SEEN_STEPS, Pose
 from tickroom.sim.schedule import Schedule
 from tickroom.sim.seating import Seating
 from tickroom.sim.state import BadWrite, State, plain_now
+from tickroom.sim.systems import System
 
 if TYPE_CHECKING:
     from tickroom.bundle.game import RoomKind
@@ -57,9 +58,20 @@ class World:
         self.outcome = Outcome()
         self.ending: str | None = None  # the reason, once the rules or an operator have asked
         self.peak_units = 0  # of one handler
-        self.moved_units = 0  # by kernels, in this step
+        self.moved_units = 0  # by kernels and systems, in this step
         self.on_commit: Callable[[Any], None] | None = None  # for `tickroom check`
+        self.systems: dict[str, System] = {}
         self._deferred: list[Callable[[], None]] = []
+
+    def load_systems(self) -> None:
+        for system in self.kind.systems:
+            self.systems[system.name] = system(self, self.kind.config["systems"][system.name])
+
+    def close(self) -> None:
+        while self.systems:
+            self.systems.popitem()[1].close()
+        if self.engine is not None:
+            self.engine.close()
 
     def defer(self, effect: Callable[[], None]) -> None:
         """Does something that cannot fail, if the running handler is committed."""
@@ -86,6 +98,8 @@ class World:
         if ran.error is not None or not keep:
             self.state.undo()
             self.random.draws, self.schedule.next_id = draws, timers
+            for system in self.systems.values() if keep else ():
+                system.undone()
         self._deferred.clear()
         self.schedule.pending_bytes = 0
         if keep:
@@ -100,13 +114,20 @@ class World:
 
     def _commit(self) -> None:
         state = self.state
-        gone = [entity._id for entity in state.despawned]
+        spawned, gone = [each for each in state.spawned if each.alive], list(state.despawned)
+        changed = state.changed_fields() if self.systems else {}
+        for system in self.systems.values():
+            system.validate(spawned, changed)
         if state.touched or state.spawned or gone or self.schedule.pending_bytes:
             state.commit(self.schedule.timers.bytes, self.schedule.pending_bytes)
+        self.meter.left, left = budget.UNLIMITED, self.meter.left  # nothing may fail from here on
         for effect in self._deferred:
             effect()
-        for entity_id in gone:
-            self.schedule.timers.cancel_owned(entity_id)
+        for entity in gone:
+            self.schedule.timers.cancel_owned(entity._id)
+        for system in self.systems.values():
+            system.committed(spawned, [each for each in gone if each._row], changed)
+        self.meter.left = left
 
     def _report(self, error: BaseException, handler: Any, args: tuple[Any, ...], allowed: int) -> TickroomError:
         if isinstance(error, budget.OverBudget):
