@@ -182,7 +182,8 @@ class Simulation:
         elif entry.tick:
             world.state.history.end_tick()
         awaited = any(not seat.connected for seat in seating.seats.values())
-        keep_ms = budget.UNLIMITED if awaited else KEEP_MS if seating.seats else -1
+        unheard_ms = 0 if world.outcome.closed else -1  # seats that have just closed still hear this step's events
+        keep_ms = budget.UNLIMITED if awaited else KEEP_MS if seating.seats else unheard_ms
         world.events.trim(world.now_ms - keep_ms, seating.seats)
 
     @property
