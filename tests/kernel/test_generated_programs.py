@@ -6,9 +6,9 @@ from collections import Counter
 from enum import Enum
 
 import pytest
+
 from support.kernel_programs import FLOATS, INTS, Program, random_float, random_int, with_64_bit_ints
 from support.kernels import instantiate, load_source
-
 from tickroom.kernel.abi import fault_from
 from tickroom.kernel.types import Fault
 

@@ -2,8 +2,8 @@ import math
 import random
 
 import pytest
-from support.kernels import compiled
 
+from support.kernels import compiled
 from tickroom import math as ours
 from tickroom.kernel.types import Fault
 

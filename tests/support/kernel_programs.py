@@ -23,6 +23,7 @@ class Pair(NamedTuple):
 
 TABLE = (0.5, -1.25, 3.0)
 """
+PARAMETERS = "f0: float, f1: float, i0: int, i1: int, b0: bool = True"
 TYPES = {"f": "float", "i": "int", "b": "bool", "v": "Vec3", "p": "Pair", "o": "Pair | None", "g": "Gear"}
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, 2.5, -2.5, 0.1, 3.0, 1e-320, 1e308, -1e300, 2.0**63, -(2.0**63), 1e16]
 INTS = [0, 1, -1, 2, -2, 3, 7, -7, 63, 64, 2**31, -(2**31), 2**32, 3037000500, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)]
@@ -72,7 +73,7 @@ class Program:
     def _function(self, name, result):
         self.result = result
         self.lines += [
-            f"def {name}(f0: float, f1: float, i0: int, i1: int, b0: bool = True) -> tuple[{TYPES[result]}, float, int]:",
+            f"def {name}({PARAMETERS}) -> tuple[{TYPES[result]}, float, int]:",
             "    b1, v0, g0, g1 = f0 < f1, Vec3(f0, f1, 1.0), Gear.LOW, Gear.HIGH",
             "    v1 = v0 * 0.5",
             "    p0 = p1 = Pair(v1, i1)",

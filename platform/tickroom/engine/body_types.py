@@ -81,7 +81,7 @@ class BodyType(RefType):
     def _place(self, name: str, hint: Any, offset: int) -> None:
         self._members[name] = Member(required_type(hint), offset, guard=GUARDS.get(hint))
         grid = GRIDS.get(name, DEFAULT_GRID) if hint in (float, Vec3) else None
-        described = {"name": name, "type": TYPE_NAMES.get(hint, "enum"), "grid": grid, "offset": offset}
+        described: dict[str, Any] = {"name": name, "type": TYPE_NAMES.get(hint, "enum"), "grid": grid, "offset": offset}
         if hint not in TYPE_NAMES:
             described["values"] = [member.name for member in hint]
         self.described.append(described)

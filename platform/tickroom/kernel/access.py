@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Hashable
-from enum import Enum, IntFlag
+from enum import Enum, Flag, IntFlag
 from functools import reduce
 from types import FunctionType, ModuleType
 from typing import Any
@@ -38,6 +38,8 @@ def constant(frame: Frame, target: Any) -> Value:
     if target is None:
         return Value(NONE)
     if isinstance(target, Enum) and not isinstance(target, IntFlag):
+        if isinstance(target, Flag):
+            raise SubsetError(f"A kernel cannot use the Flag {type(target).__name__}: make it an IntFlag.")
         return scalar(required_type(type(target)), f"(i64.const {list(type(target)).index(target)})")
     if isinstance(target, int | float):
         return number(target)
@@ -51,8 +53,10 @@ def constant(frame: Frame, target: Any) -> Value:
 def _constant_tuple(frame: Frame, target: tuple[Any, ...]) -> Value:
     if len(target) > MAX_TUPLE:
         raise SubsetError(f"A tuple in a kernel has at most {MAX_TUPLE} items.")
-    value = tuple_of([constant(frame, item) for item in target], type(target))
-    return coerce(frame, value, required_type(type(target)), "This field") if is_record(type(target)) else value
+    items = [constant(frame, item) for item in target]
+    if not is_record(type(target)):
+        return tuple_of(items)
+    return coerce(frame, tuple_of(items, type(target)), required_type(type(target)), "This field")
 
 
 def fetch(frame: Frame, found: Value | Place) -> Value:

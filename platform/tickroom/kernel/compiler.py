@@ -7,6 +7,7 @@ function whose code comes out small is compiled again into each caller. Generato
 from __future__ import annotations
 
 import inspect
+import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FunctionType, MethodType
@@ -37,6 +38,8 @@ from tickroom.kernel.values import (
 
 INLINE_BELOW = 3000  # characters of text; less leaves calls in hot loops, more only slows the build
 MAX_LOCALS = 40_000  # browsers refuse a function with 50,000
+MAX_LANES = 1000  # WebAssembly's limit on parameters, and on results
+LIBRARIES = ("tickroom/", "<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
 class Module(NamedTuple):
@@ -165,6 +168,8 @@ class Compiler:
                 statements.run_function(frame)
                 if len(out.locals) > MAX_LOCALS:
                     raise SubsetError(f"{source.name} is too long: split it into several functions.")
+                if max(parameters, len(frame.result.lanes)) > MAX_LANES:
+                    raise SubsetError(f"{source.name} takes or returns over {MAX_LANES:,} numbers: pass fewer.")
             out.emit("unreachable")
             name = f"$f{len(self._routines)}.{source.name.encode('ascii', 'ignore').decode()}"
             text = out.function(name, parameters, frame.result)
@@ -246,11 +251,11 @@ class Compiler:
 
 @contextmanager
 def _blaming(frame: Frame, callee: Source) -> Iterator[None]:
-    """Moves an error inside Tickroom's own code to the game's line that calls it."""
+    """Moves an error inside Tickroom's own code, or an installed library's, to the game's line that calls it."""
     try:
         yield
     except BuildError as error:
-        if frame.source.in_game and (error.file or "").startswith("tickroom/"):
+        if frame.source.in_game and (error.file or "").startswith(LIBRARIES):
             raise SubsetError(f"A kernel cannot call {callee.name} like this. {error.message}") from None
         raise
 

@@ -41,6 +41,8 @@ def refusal(function: Any) -> SubsetError:
     if getattr(function, "__module__", None) == "math":
         name = f"math.{name}"
     advice = ADVICE.get(function, "call it from a handler, and keep the result in a field")
+    if isinstance(function, type) and function not in ADVICE:
+        advice = "the only objects that it can make are tuples and NamedTuples"
     return SubsetError(f"A kernel cannot call {name}: {advice}.")
 
 

@@ -73,11 +73,11 @@ class Source:
         holder: Any = SimpleNamespace(__annotations__={"hint": annotation})
         try:
             return get_type_hints(holder, self.function.__globals__, self._closure)["hint"]
-        except NameError:
+        except (NameError, AttributeError, TypeError, SyntaxError):
             return Any
 
 
 @lru_cache(maxsize=64)
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
-    return {(node.name, (node.decorator_list or [node])[0].lineno): node for node in functions}
+    return {(node.name, min(each.lineno for each in (node, *node.decorator_list))): node for node in functions}

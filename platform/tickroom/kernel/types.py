@@ -11,7 +11,7 @@ import mmap
 import struct
 from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
 from typing import get_type_hints as hints_of
@@ -109,7 +109,7 @@ class Struct:
     __slots__ = ("_address", "_memory")
 
     def __init__(self, memory: Memory, address: int) -> None:
-        fields_of(type(self))
+        _lay_out(type(self))  # type: ignore[arg-type]
         self._memory = memory
         self._address = address
 
@@ -166,28 +166,44 @@ def optional_of(hint: Any) -> Any:
 
 
 @cache
-def fields_of(cls: type[Struct]) -> dict[str, Field]:
-    """Lays `cls` out, on first use so that its annotations may name classes defined after it."""
+def _lay_out(cls: Any) -> tuple[dict[str, Field], int]:
+    """Done on first use, so that a struct's annotations may name classes defined after it."""
     fields, offset = {}, 0
     for name, hint in hints_of(cls).items():
         if get_origin(hint) is not ClassVar:
             fields[name] = Field(hint, offset)
             setattr(cls, name, field_property(hint, offset))
             offset += codec_of(hint).size
-    return fields
+    return fields, offset
 
 
-@cache
-def size_of(cls: type[Struct]) -> int:
-    return sum(codec_of(field.hint).size for field in fields_of(cls).values())
+def fields_of(cls: Any) -> dict[str, Field]:
+    return _lay_out(cls)[0]
+
+
+def size_of(cls: Any) -> int:
+    return _lay_out(cls)[1]
 
 
 def field_property(hint: Any, offset: int) -> property:
+    """Reading fields is most of what an interpreted kernel does, so flat ones take a short cut past their codec."""
     _, read, write = codec_of(hint)
-    return property(
+    field = property(
         lambda self: read(self._memory, self._address + offset),
         lambda self, value: write(self._memory, self._address + offset, value),
     )
+    packer = _flat_packer(list(hints_of(hint).values()) if is_record(hint) else [hint])
+    if packer is None:
+        return field
+    unpack, new = packer.unpack_from, tuple.__new__
+    if is_record(hint):
+        return field.getter(lambda self: new(hint, unpack(self._memory.bytes, self._address + offset)))
+    return field.getter(lambda self: unpack(self._memory.bytes, self._address + offset)[0])
+
+
+def _flat_packer(hints: list[Any]) -> struct.Struct | None:
+    formats = [SCALAR_FORMATS.get(hint, "") for hint in hints]
+    return struct.Struct("<" + "".join(formats)) if all(formats) else None
 
 
 @cache
@@ -197,7 +213,7 @@ def codec_of(hint: Any) -> Codec:
     if hint in ARRAY_FORMATS or get_origin(hint) is StructArray:
         return _array_codec(hint)
     if is_record(hint):
-        return _record_codec(list(hints_of(hint).values()), hint._make)
+        return _record_codec(list(hints_of(hint).values()), partial(tuple.__new__, hint))
     if get_origin(hint) is tuple:
         return _record_codec(list(get_args(hint)), tuple)
     if hint is NoneType:
@@ -262,8 +278,7 @@ def _array_codec(hint: Any) -> Codec:
 
 
 def _record_codec(hints: list[Any], make: Callable[[Any], Any]) -> Codec:
-    if all(hint in SCALAR_FORMATS for hint in hints):
-        packer = struct.Struct("<" + "".join(SCALAR_FORMATS[hint] for hint in hints))
+    if packer := _flat_packer(hints):
         return Codec(
             packer.size,
             lambda memory, at: make(packer.unpack_from(memory.bytes, at)),
@@ -278,4 +293,4 @@ def _record_codec(hints: list[Any], make: Callable[[Any], Any]) -> Codec:
         for (codec, offset), item in zip(parts, value, strict=True):
             codec.write(memory, at + offset, item)
 
-    return Codec(size, lambda memory, at: make(codec.read(memory, at + offset) for codec, offset in parts), write)
+    return Codec(size, lambda memory, at: make([codec.read(memory, at + offset) for codec, offset in parts]), write)

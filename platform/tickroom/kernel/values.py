@@ -226,6 +226,7 @@ def type_of(hint: Any) -> Type | None:
         inner = type_of(optional_of(hint))
         return optional_type(inner) if inner else None
     if is_record(hint):
+        _check_plain(hint)
         return _record_of(hint, list(get_type_hints(hint).values()))
     if get_origin(hint) is tuple:
         return _record_of(tuple, get_args(hint))
@@ -245,6 +246,16 @@ def required_type(hint: Any) -> Type:
         name = hint.__name__ if isinstance(hint, type) else hint
         raise SubsetError(f"Kernels cannot hold a {name}: use float, int, bool, Vec3, an enum, or a tuple of these.")
     return kind
+
+
+def _check_plain(record: type) -> None:
+    """The compiler builds and takes apart records itself, so it would miss these overrides."""
+    for cls in record.__mro__[: record.__mro__.index(tuple)]:
+        overrides = vars(cls).keys() & {"__getitem__", "__iter__", "__contains__", "__getattribute__"}
+        if "_fields" not in vars(cls):
+            overrides |= vars(cls).keys() & {"__new__", "__init__", *cls._fields}  # type: ignore[attr-defined]
+        if overrides:
+            raise SubsetError(f"A kernel cannot use {cls.__name__}.{min(overrides)}: write a named method instead.")
 
 
 def _record_of(cls: type, hints: Sequence[Any]) -> Type | None:

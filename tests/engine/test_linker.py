@@ -1,0 +1,60 @@
+"""What a move may not do is a build error, at the author's own line."""
+
+import pytest
+
+from support.games import line_with, make_build
+from tickroom import BuildError
+
+RULES = """
+import math, random
+
+class Tuning(Tunables):
+    speed: float = 2.0
+    motto: str = "onward"
+
+class Controls(Input):
+    x: Axis
+
+class Runner(Player["Yard", Controls]):
+    secret: int = field(0, visible="server")
+    bag: list[int] = field([])
+
+    @predicted
+    def move(self, ctx: Move) -> None:
+        STATEMENT  # here
+
+class Yard(Room):
+    def on_join(self, seat: Seat) -> Runner:
+        return Runner()
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("self.heading = self.secret", 'visible="owner"'),
+        ("self.secret += 1", "hidden from its owner"),
+        ("self.heading = len(self.bag)", "float, int, bool, Vec3 or enum"),
+        ("self.grounded = self.name == 'a'", "Runner.name"),
+        ("self.room.despawn(self)", "copy what it needs to a field"),
+        ("self.sped = 1.0", "no attribute `sped`"),
+        ("self.input.x = 1.0", "read-only"),
+        ("self.input.y", "no attribute `y`"),
+        ("Tuning.speed = 1.0", "read-only"),
+        ("Tuning.motto", "Tuning.motto"),
+        ("self.pos.z = 1.0", "a whole new Vec3"),
+        ("self.pos = 1.0", "must be Vec3, not float"),
+        ("self.heading = math.sin(1.0)", "from tickroom.math import sin"),
+        ("self.heading = random.random()", "call it from a handler"),
+        ("self.heading = random.uniform(0, 1)", "cannot"),
+        ("for step in ctx.substeps(250): pass", "write ctx.substeps(240)"),
+        ("steps = ctx.substeps(300)", "only as `for"),
+        ("ctx.sweep(self, self.vel, radius=1.0)", "height"),
+        ("ctx.sweep(self.pos, self.vel, radius=1.0, height=2.0)", "cannot call sweep like this"),
+    ],
+)
+def test_refuses(statement, advice):
+    with pytest.raises(BuildError) as caught:
+        make_build(RULES.replace("STATEMENT", statement))
+    assert advice in caught.value.message
+    assert (caught.value.file, caught.value.line) == ("rules.py", line_with(RULES, "# here"))
