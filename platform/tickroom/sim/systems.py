@@ -1,4 +1,4 @@
-"""Opt-in parts of a room, such as rigid bodies. One is loaded only if an entity class of the room's kind asks for it."""
+"""Opt-in parts of a room, such as rigid bodies. One loads only if an entity class of the room asks for it."""
 
 from __future__ import annotations
 
