@@ -6,6 +6,7 @@
  */
 
 import type { Engine } from "../engine/index.js";
+import { jitterAllowance } from "./allowance.js";
 import type { Payload } from "./binary.js";
 import { Effects } from "./effects.js";
 import { guarded } from "./errors.js";
@@ -151,7 +152,8 @@ export class Core {
       this.#pilot.useEngine(null);
     }
     if (changed || rewound) {
-      this.#timeline = game.tickHz ? new Timeline(game.tickHz) : null;
+      const allowanceMs = () => jitterAllowance(game, this.session.pingMs).downMs;
+      this.#timeline = game.tickHz ? new Timeline(game.tickHz, allowanceMs) : null;
       this.#drawn = null;
     }
     return { game: changed ? game : null, rewound };

@@ -8,10 +8,10 @@
 import { clamp, Samples } from "./samples.js";
 
 const MARGIN_TICKS = 0.7; // less, and ordinary jitter starves the room; more is only delay
-const MAX_JITTER_MS = 100; // longer stalls are not worth buffering for, and would use up the room's rewind
 const MEMORY_MS = 5000;
 const STEER = 0.05; // too little to feel
 const HURRY = 0.5; // for a clock that is far out
+const FAR_EARLY_MS = 200;
 const CATCH_UP_MS = 1000; // inputs missed for longer are skipped, not sent in a burst
 
 export class Pacer {
@@ -21,12 +21,14 @@ export class Pacer {
   #offset = 0;
   #sent: { seq: number; originMs: number; lateMs: number }[] = [];
   readonly #tickMs: number;
+  readonly #allowanceMs: () => number;
   /** Origins that would just have been in time: as things went, and had this page never been busy. */
   readonly #deadlines: Samples;
   readonly #lineDeadlines: Samples;
 
-  constructor(tickHz: number, lastSeq: number, nowMs: number) {
+  constructor(tickHz: number, lastSeq: number, nowMs: number, allowanceMs: () => number) {
     this.#tickMs = 1000 / tickHz;
+    this.#allowanceMs = allowanceMs;
     this.#seq = lastSeq;
     this.#originMs = nowMs - lastSeq * this.#tickMs;
     this.#beganMs = nowMs;
@@ -57,7 +59,7 @@ export class Pacer {
   overdue(nowMs: number): boolean {
     const line = this.#lineDeadlines.spread();
     if (!line) return false;
-    const deadlineMs = Math.max(line.least, line.median - MAX_JITTER_MS) - (this.#tickMs * MARGIN_TICKS) / 2;
+    const deadlineMs = Math.max(line.least, line.median - this.#allowanceMs()) - (this.#tickMs * MARGIN_TICKS) / 2;
     const lateMs = nowMs - this.dueMs;
     return lateMs > this.#tickMs / 4 && this.#originMs + lateMs > deadlineMs;
   }
@@ -87,9 +89,9 @@ export class Pacer {
   #steer(): void {
     const deadlines = this.#deadlines.spread();
     if (!deadlines) return;
-    const targetMs = Math.max(deadlines.least, deadlines.median - MAX_JITTER_MS) - this.#tickMs * MARGIN_TICKS;
+    const targetMs = Math.max(deadlines.least, deadlines.median - this.#allowanceMs()) - this.#tickMs * MARGIN_TICKS;
     const errorMs = targetMs - this.#originMs;
-    const isFarOut = this.#originMs > deadlines.median || errorMs > 2 * MAX_JITTER_MS;
+    const isFarOut = this.#originMs > deadlines.median || errorMs > FAR_EARLY_MS;
     const mostMs = this.#tickMs * (isFarOut ? HURRY : STEER);
     this.#originMs += clamp(errorMs, -mostMs, mostMs);
   }

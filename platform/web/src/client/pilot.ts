@@ -6,6 +6,7 @@
  */
 
 import type { Engine } from "../engine/index.js";
+import { jitterAllowance } from "./allowance.js";
 import { Fade } from "./fade.js";
 import { InputCodec, type Packed, samePacked } from "./inputs.js";
 import { Pacer } from "./pacer.js";
@@ -106,7 +107,7 @@ export class Pilot {
     const ticks = Boolean(this.#game?.tickHz);
     if (ticks && !this.#pacer) return this.#beginInput();
     const start = this.#body(nowMs);
-    this.#current = this.#codec.amend(before, wanted);
+    this.#current = ticks || !samePacked(before, this.#lastSent) ? this.#codec.amend(before, wanted) : wanted;
     const end = this.#body(nowMs);
     if (start && end) this.#fade.absorb({ pos: start.pos, heading: end.heading }, end, nowMs); // turning must not lag
     if (!this.#codec.hasPress(wanted) || samePacked(before, this.#current)) return;
@@ -188,10 +189,11 @@ export class Pilot {
   }
 
   #startPacer(slot: number | null, nowMs: number): Pacer | null {
-    const tickHz = this.#game?.tickHz;
-    if (!tickHz) return null;
-    const inTime = slot === null ? 0 : slot + Math.ceil(((this.#session.pingMs ?? 0) * tickHz) / 1000) + 1;
-    return new Pacer(tickHz, Math.max(this.#session.inputSeq, inTime), nowMs);
+    const [game, session] = [this.#game, this.#session];
+    if (!game?.tickHz) return null;
+    const inTime = slot === null ? 0 : slot + Math.ceil(((session.pingMs ?? 0) * game.tickHz) / 1000) + 1;
+    const allowanceMs = () => jitterAllowance(game, session.pingMs).upMs;
+    return new Pacer(game.tickHz, Math.max(session.inputSeq, inTime), nowMs, allowanceMs);
   }
 
   #replay({ snapshot, slot, ack }: Frame): void {

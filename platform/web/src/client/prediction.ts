@@ -79,10 +79,12 @@ export class Prediction {
   #step(seq: number, packed: Packed): Step {
     if (this.#guess && samePacked(this.#guess.packed, packed)) return this.#guess;
     const { id } = this.#me;
-    this.#engine.write(id, this.#body as Parameters<Engine["write"]>[1]);
-    const { poses, fault } = this.#engine.move(id, this.#tick + seq - this.#slot, this.#codec.values(packed));
+    this.#engine.write(id, this.#body);
+    const { poses } = this.#engine.move(id, this.#tick + seq - this.#slot, this.#codec.values(packed));
     const body = this.#pick(this.#engine.read(id));
-    return (this.#guess = { packed, body, path: [this.#body, ...(fault ? [] : poses.slice(0, -1)), body] });
+    // Substeps are not rounded to the grid, so drawing them would make a body at rest tremble.
+    const atRest = same(body.pos, this.#body.pos) && body.heading === this.#body.heading;
+    return (this.#guess = { packed, body, path: [this.#body, ...(atRest ? [] : poses.slice(0, -1)), body] });
   }
 
   #pick(fields: Fields): Body {

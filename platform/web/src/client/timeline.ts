@@ -7,21 +7,22 @@ import type { Entity, Snapshot } from "./types.js";
 
 export const SEEN_STEPS = 256; // of a tick
 const MARGIN_MS = 8;
-const MAX_JITTER_MS = 60; // more would ride out longer stalls, and use up the rewind that judges your shots
 const MEMORY_MS = 2000;
 const STEER = 0.1;
 const JUMP_MS = 250;
 
 export class Timeline {
   readonly #tickMs: number;
+  readonly #allowanceMs: () => number;
   readonly #arrivals: Samples; // when tick 0 would have arrived, by each snapshot
   readonly #snapshots: Snapshot[] = [];
   #originMs: number | null = null;
   #steeredMs = 0;
   #moment = 0;
 
-  constructor(tickHz: number) {
+  constructor(tickHz: number, allowanceMs: () => number) {
     this.#tickMs = 1000 / tickHz;
+    this.#allowanceMs = allowanceMs;
     this.#arrivals = new Samples(MEMORY_MS / this.#tickMs);
   }
 
@@ -53,7 +54,7 @@ export class Timeline {
   #steer(nowMs: number): number {
     const arrivals = this.#arrivals.spread();
     if (!arrivals) return this.#originMs ?? 0;
-    const targetMs = Math.min(arrivals.most, arrivals.median + MAX_JITTER_MS) + this.#tickMs + MARGIN_MS;
+    const targetMs = Math.min(arrivals.most, arrivals.median + this.#allowanceMs()) + this.#tickMs + MARGIN_MS;
     const mostMs = (nowMs - this.#steeredMs) * STEER;
     this.#steeredMs = nowMs;
     if (this.#originMs === null || Math.abs(targetMs - this.#originMs) > JUMP_MS) this.#originMs = targetMs;
