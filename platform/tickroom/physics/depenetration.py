@@ -47,6 +47,12 @@ def free(world: World, walker: Walker, pos: Vec3) -> tuple[Vec3, float]:
     return best_pos, best.level_depth
 
 
+def squeezed(walker: Walker, depth: float) -> Walker:
+    """Lets a capsule slide along what it is already `depth` into, or it could never walk out."""
+    slack = WORTHWHILE_M if depth > STUCK_M else 1e-5  # walls are never quite parallel
+    return walker._replace(graze=min(depth + slack, 0.5 * walker.radius))
+
+
 def _worst(world: World, pos: Vec3, graze: float) -> Intrusion:
     worst, level_depth = Intrusion(0.0, 0.0, UP, 0, 0, 0.0), 0.0
     begin_overlap(world, pos)

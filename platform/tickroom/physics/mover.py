@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tickroom.kernel.types import Fault
 from tickroom.math import cos
 from tickroom.physics.broadphase import prefetch
-from tickroom.physics.depenetration import free
+from tickroom.physics.depenetration import free, squeezed
 from tickroom.physics.ground import DOWN, LOOK_DOWN_M, edge_height, find_ground, is_footing
 from tickroom.physics.planes import add, confine, flattened
 from tickroom.physics.shapes import Capsule, Hit
@@ -24,6 +24,7 @@ MAX_CASTS = 4
 MIN_RADIUS_M = 0.02
 MAX_REACH_M = 100.0
 LOOK_AHEAD_M = 0.02  # without it, a slow push would sink through the skin before the wall was noticed
+LOOK_ALONG_M = 0.2  # along a wall; less misses the far side of a shallow crease, and the capsule dithers in it
 NEGLIGIBLE_M = 1e-7
 EASE_OUT = 0.01  # the share of its motion that a capsule spends on leaving a surface it has sunk into
 
@@ -47,9 +48,8 @@ def sweep(world: World, pos: Vec3, vel: Vec3, motion: Vec3, gait: Gait, only: Fi
     """Moves the capsule by `motion` as far as the scene lets it, and takes out of `vel` what was blocked."""
     walker = _prepare(world, pos, motion, gait, only)
     start, squeeze = free(world, walker, pos)
-    if squeeze > GRAZE_M:  # what it is already in must not stop it from sliding out
-        graze = min(squeeze + 1e-5, 0.5 * walker.radius)
-        walker = Walker(walker.radius, walker.half, walker.step_height, walker.ground_z, graze)
+    if squeeze > GRAZE_M:
+        walker = squeezed(walker, squeeze)
     rising = motion.z > 0.0
     ground = NO_TOUCH if rising else find_ground(world, walker, start, 0.0)
     slide = _slide(world, walker, start, motion, ground)
@@ -73,8 +73,8 @@ def _prepare(world: World, pos: Vec3, motion: Vec3, gait: Gait, only: Filter) ->
     check_range(motion)
     check_gait(gait)
     half = Capsule(gait.radius, gait.height).half.z
-    side = 1.5 * gait.radius + 2.0 * LOOK_AHEAD_M
-    low = lowest(pos, pos + motion) - Vec3(side, side, half + side + max(gait.snap, LOOK_DOWN_M))
+    side = gait.radius + LOOK_ALONG_M + LOOK_AHEAD_M
+    low = lowest(pos, pos + motion) - Vec3(side, side, 0.5 * gait.height + max(gait.snap, LOOK_DOWN_M) + LOOK_AHEAD_M)
     prefetch(world, low, highest(pos, pos + motion) + Vec3(side, side, half + side), only.layers)
     query = world.query
     query.u = ZERO
@@ -116,7 +116,7 @@ def _slide(world: World, walker: Walker, start: Vec3, motion: Vec3, ground: Touc
         # A long leg up a step's edge ends level with the edge, or it would launch the capsule.
         reach = length * min(1.0, (edge_height(walker, floor) + SKIN_M) / leg.z) if climbing else length
         direction = leg * (1.0 / length)
-        touch = feel(world, walker, pos, direction, reach + LOOK_AHEAD_M)
+        touch = feel(world, walker, pos, direction, reach + (LOOK_ALONG_M if world.fences.count > 0 else LOOK_AHEAD_M))
         travel = min(touch.travel, reach)
         pos = pos + direction * travel
         left *= 1.0 - travel / length
