@@ -23,13 +23,14 @@ const siblings = {
 async function bundle() {
   await build({
     absWorkingDir: here,
-    entryPoints: {
-      client: "src/client/index.ts",
-      viewer: "src/viewer/index.ts",
-      home: "src/pages/home.ts",
-      play: "src/pages/play.ts",
-      style: "src/pages/style.css",
-    },
+    entryPoints: [
+      { in: "src/client/index.ts", out: "client" },
+      { in: "src/viewer/index.ts", out: "viewer" },
+      { in: "src/viewer/viewer.css", out: "viewer" },
+      { in: "src/pages/home.ts", out: "home" },
+      { in: "src/pages/play.ts", out: "play" },
+      { in: "src/pages/style.css", out: "style" },
+    ],
     outdir: out,
     bundle: true,
     minify: true,
@@ -61,6 +62,7 @@ async function declareTypes() {
   const exports = {
     ".": { types: "./types/client/index.d.ts", default: "./client.js" },
     "./viewer": { types: "./types/viewer/index.d.ts", default: "./viewer.js" },
+    "./viewer.css": "./viewer.css",
   };
   const description = { name: "tickroom", version, license, type: "module", exports };
   await writeFile(join(out, "package.json"), `${JSON.stringify(description, null, 2)}\n`);

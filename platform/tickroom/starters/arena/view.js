@@ -1,0 +1,145 @@
+// Arena's view: the default viewer, with shots, pickups, a round clock and chat.
+
+const EYE_HEIGHT = 0.4; // as in rules.py
+const PICKUP_REACH = 1.0;
+const TRACER_S = 0.35;
+const CHAT_LINES = 6;
+const CHAT_LINE_MS = 15_000;
+
+const STYLE = `
+  .round { position: absolute; top: 12px; left: 12px; max-width: 50%; padding: 6px 14px; overflow: hidden; }
+  .round b { display: block; font-size: 22px; font-variant-numeric: tabular-nums; }
+  .chat { position: absolute; bottom: 12px; left: 12px; width: min(320px, 40%); }
+  .chat p { width: fit-content; margin-bottom: 4px; padding: 3px 10px; overflow: hidden; overflow-wrap: anywhere; }
+  .chat p bdi:first-child { margin-right: 6px; color: #ffd766; font-weight: 600; }
+  .chat input { width: 170px; padding: 4px 10px; border: 0; background: rgb(16 22 36 / 0.72); }
+  .chat input::placeholder { color: #dfe5f0; font-size: 12px; }
+  .chat input:focus { width: 100%; }
+  .tr-touch .chat { top: 84px; bottom: auto; display: flex; flex-direction: column-reverse; gap: 4px; width: min(320px, 55%); }
+  .tr-touch .chat input:not(:focus) { width: 96px; }
+`;
+
+export default async function (room, page) {
+  const viewer = await page.viewer({ crosshair: true, eyeHeight: EYE_HEIGHT });
+  viewer.hud.append(make("style", "", STYLE));
+  showShots(room, viewer);
+  predictPickups(room, viewer);
+  showRound(room, viewer);
+  showChat(room, viewer, page);
+}
+
+/** Your own shot is drawn at once, and taken back if the server says that it never happened. */
+function showShots(room, viewer) {
+  const { Vector3 } = viewer.three;
+  let loadedAtSeq = 0;
+  room.predict({
+    event: "Shot",
+    predict({ me, input, seq }) {
+      if (!input.fire || seq < loadedAtSeq) return undefined;
+      const { reload_s: reloadS, shot_range: range } = room.game.tunables;
+      loadedAtSeq = seq + reloadS * room.game.tickHz;
+      const { yaw, pitch } = input;
+      const start = new Vector3(me.pos.x, me.pos.y, me.pos.z + EYE_HEIGHT);
+      const aim = new Vector3(Math.cos(yaw) * Math.cos(pitch), Math.sin(yaw) * Math.cos(pitch), Math.sin(pitch));
+      return addTracer(viewer, start, viewer.ray(start, aim, range)?.point ?? aim.multiplyScalar(range).add(start));
+    },
+    withdraw: (tracer) => tracer.remove(),
+  });
+  room.on("reset", () => (loadedAtSeq = 0));
+  room.on("event", ({ name, data, predicted }) => {
+    if (name !== "Shot") return;
+    if (!predicted) addTracer(viewer, data.start, data.end);
+    if (data.victim !== null && data.shooter === room.snapshot.me?.id) {
+      const flash = { scale: 3, background: "#ff5a4d", offset: 0 };
+      viewer.hud.querySelector(".tr-crosshair").animate([flash], 400);
+    }
+  });
+}
+
+function addTracer(viewer, start, end) {
+  const { BoxGeometry, Mesh, MeshBasicMaterial, Vector3 } = viewer.three;
+  const [from, to] = [new Vector3().copy(start), new Vector3().copy(end)];
+  const material = new MeshBasicMaterial({ color: "#ff5a4d", transparent: true });
+  const beam = new Mesh(new BoxGeometry(0.05, 0.05, from.distanceTo(to)), material);
+  beam.name = "tracer";
+  beam.position.lerpVectors(from, to, 0.5);
+  beam.lookAt(to);
+  viewer.scene.add(beam);
+  const fade = viewer.onFrame((_, seconds) => (material.opacity -= seconds / TRACER_S));
+  const remove = () => {
+    fade();
+    beam.removeFromParent();
+    beam.geometry.dispose();
+  };
+  setTimeout(remove, TRACER_S * 1000); // not from a frame: a hidden tab draws none, and its tracers would pile up
+  return { remove };
+}
+
+/** A coin vanishes as you touch it, and comes back if the server did not give it to you. */
+function predictPickups(room, viewer) {
+  const show = (id, visible) => Object.assign(viewer.figure(id) ?? {}, { visible });
+  const isInReach = ({ pos }, me) => Math.hypot(pos.x - me.pos.x, pos.y - me.pos.y, pos.z - me.pos.z) <= PICKUP_REACH;
+  room.predict({
+    event: "Collected",
+    predict({ snapshot, me }) {
+      const coin = snapshot.entities.find((each) => each.kind === "Coin" && viewer.figure(each.id)?.visible && isInReach(each, me));
+      if (coin) show(coin.id, false);
+      return coin?.id;
+    },
+    matches: (id, { data }) => data.coin === id,
+    withdraw: (id) => show(id, true),
+  });
+}
+
+function showRound(room, viewer) {
+  const [clock, line] = [make("b"), make("bdi")];
+  viewer.hud.append(make("div", "tr-panel round", clock, line));
+  viewer.onFrame(({ tick, room: state, entities, me }) => {
+    if (state.round_ends === null) {
+      setText(clock, "Round over");
+      setText(line, state.winner ? `${state.winner} wins` : "Nobody scored");
+      return;
+    }
+    const left = Math.max(0, Math.ceil(state.round_ends - tick / room.game.tickHz));
+    const coins = entities.filter(({ kind }) => kind === "Coin").length;
+    setText(clock, `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`);
+    setText(line, `${coins} left${me ? ` · purse ${me.purse}` : ""}`);
+  });
+}
+
+function showChat(room, viewer, page) {
+  const lines = Object.assign(make("div"), { role: "log" });
+  const field = Object.assign(make("input"), { maxLength: 200, placeholder: "Chat (Enter)", ariaLabel: "Chat" });
+  const form = make("form", "chat", lines, field);
+  field.hidden = room.snapshot.me === null;
+  viewer.hud.append(form);
+  addEventListener("keydown", (event) => {
+    if (event.key === "Escape") field.blur();
+    if (event.key !== "Enter" || event.target !== document.body) return;
+    event.preventDefault();
+    field.focus();
+  });
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (field.value.trim()) room.command("say", { text: field.value }).catch((error) => page.notice(error.message));
+    field.value = "";
+    field.blur();
+  };
+  room.on("event", ({ name, data }) => {
+    if (name !== "Said") return;
+    const line = lines.appendChild(make("p", "tr-panel", make("bdi", "", data.name), make("bdi", "", data.text)));
+    setTimeout(() => line.remove(), CHAT_LINE_MS);
+    if (lines.children.length > CHAT_LINES) lines.firstChild.remove();
+  });
+}
+
+/** Strings become text, never markup: names and chat come from other players. */
+function make(tag, className = "", ...children) {
+  const element = Object.assign(document.createElement(tag), { className });
+  element.append(...children);
+  return element;
+}
+
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}

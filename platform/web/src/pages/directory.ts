@@ -1,0 +1,51 @@
+/** The gateway's public lists. */
+
+export interface ListedKind {
+  readonly name: string;
+  readonly seats: number;
+  readonly spectators: number;
+}
+
+export interface ListedGame {
+  readonly id: string;
+  readonly title: string;
+  readonly description: string;
+  readonly build: string;
+  readonly guests: boolean;
+  readonly named_rooms: "backend" | "anyone";
+  readonly kinds: readonly ListedKind[];
+}
+
+export interface ListedRoom {
+  readonly id: string;
+  readonly name: string | null;
+  readonly kind: string;
+  readonly players: number;
+  readonly seats: number;
+  readonly free: number;
+  readonly locked: boolean;
+  readonly options: Readonly<Record<string, unknown>> | null;
+  readonly listing: Readonly<Record<string, unknown>> | null;
+}
+
+export interface RoomPage {
+  readonly rooms: readonly ListedRoom[];
+  readonly next: string | null;
+}
+
+const TIMEOUT_MS = 10_000;
+
+export async function listGames(): Promise<readonly ListedGame[]> {
+  return (await get<{ games: ListedGame[] }>("/v1/games")).games;
+}
+
+export function listRooms(game: string, cursor: string | null): Promise<RoomPage> {
+  return get(`/v1/games/${encodeURIComponent(game)}/rooms?${new URLSearchParams({ limit: "10", ...(cursor && { cursor }) })}`);
+}
+
+async function get<Reply>(path: string): Promise<Reply> {
+  const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
+  const body = await response?.json().catch(() => null);
+  if (!response?.ok || !body) throw new Error(body?.error?.message ?? "The server cannot be reached.");
+  return body;
+}

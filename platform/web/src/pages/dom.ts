@@ -1,0 +1,31 @@
+/** Elements are only ever built from here, so a string is always text and never markup. */
+
+type Child = Node | string | null | false;
+
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  className = "",
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children.filter((child) => child !== null && child !== false));
+  return made;
+}
+
+export function link(className: string, href: string, ...children: Child[]): HTMLAnchorElement {
+  return Object.assign(element("a", className, ...children), { href });
+}
+
+export function button(className: string, label: string, onClick: () => void): HTMLButtonElement {
+  return Object.assign(element("button", className, label), { type: "button", onclick: onClick });
+}
+
+/** Writes only a change, since a write makes the browser lay the page out again. */
+export function setText(target: HTMLElement, text: string): void {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

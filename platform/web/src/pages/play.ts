@@ -1,0 +1,136 @@
+/** The play page: takes a seat, says what is going on, and hands the room to the game's view. */
+
+import { join, TickroomError } from "../client/index";
+import type { JoinOptions, Room } from "../client/types.js";
+import type { Viewer, ViewerOptions } from "../viewer/types.js";
+import { playPath, settleAddress, shareLink, wantedGame, wantedSeat } from "./address.js";
+import { fillBar } from "./bar.js";
+import { listGames } from "./directory.js";
+import { button, element, link, messageOf } from "./dom.js";
+import { Notices } from "./notices.js";
+
+/** The second argument of a view. */
+export interface Page {
+  /** The empty area under the page's bar. */
+  readonly root: HTMLElement;
+  /** Loads three.js and starts the default viewer in `root`. */
+  viewer(options?: ViewerOptions): Promise<Viewer>;
+  /** Shows a line of text for a few seconds. */
+  notice(text: string): void;
+}
+
+const BUILD_RETRY_MS = 1000;
+const BRIEF_PAUSE_MS = 300; // a failover is over sooner, and a notice would only flicker
+const ENDINGS = new Map([
+  ["superseded", "You are playing in another window"],
+  ["kicked", "You were removed from the room"],
+  ["room_ended", "This room has ended"],
+]);
+
+const notices = new Notices(document.getElementById("notices")!);
+const exposed: { room?: Room; viewer?: Viewer } = {};
+
+async function play(): Promise<void> {
+  const wanted = wantedSeat();
+  notices.hold("status", "Joining…");
+  const room = await takeSeat(wantedGame(), wanted).finally(() => notices.clear("status"));
+  Object.assign(window, { tickroom: Object.assign(exposed, { room }) });
+  document.title = room.game.title;
+  settleAddress(room);
+  const code = room.code ?? wanted.code;
+  const place = code ? `Code ${code}` : (wanted.room ?? "");
+  fillBar(document.getElementById("bar")!, room, place, shareLink(room, wanted), notices);
+  watch(room);
+  await runView(room).catch((error: unknown) => {
+    console.error(error);
+    notices.card("view", "The game cannot be shown", messageOf(error), reloadButton("Try again"));
+  });
+}
+
+/** Under `tickroom dev`, waits for rules that do not build to be mended. */
+async function takeSeat(game: string, wanted: JoinOptions): Promise<Room> {
+  for (;;) {
+    try {
+      const room = await join(location.origin, game, wanted);
+      showBuildError(null);
+      return room;
+    } catch (error) {
+      if (!(error instanceof TickroomError) || error.code !== "build_failed") throw error;
+      notices.clear("status");
+      showBuildError(error.message);
+      await new Promise((resolve) => setTimeout(resolve, BUILD_RETRY_MS));
+    }
+  }
+}
+
+async function runView(room: Room): Promise<void> {
+  const root = document.getElementById("root")!;
+  const notice = (text: string) => notices.pass(String(text));
+  const viewer = async (options?: ViewerOptions) => {
+    notices.hold("loading", "Loading the level…");
+    try {
+      const { createViewer } = await import("../viewer/index");
+      return (exposed.viewer = await createViewer(room, root, { onWarning: notice, ...options }));
+    } finally {
+      notices.clear("loading");
+    }
+  };
+  const { view } = room.game;
+  if (view === null) return void (await viewer());
+  const module: { default?: unknown } = await import(room.fileUrl(view));
+  if (typeof module.default !== "function") throw new Error(`${view} must have a function as its default export.`);
+  await module.default(room, { root, viewer, notice } satisfies Page);
+}
+
+function watch(room: Room): void {
+  const { build } = room.game;
+  let timer: number | undefined;
+  room.on("status", (status) => {
+    clearTimeout(timer);
+    const text = status === "paused" ? "The room is paused. It will go on by itself." : "Reconnecting…";
+    if (status === "paused" || status === "reconnecting") timer = setTimeout(() => notices.hold("status", text), BRIEF_PAUSE_MS);
+    else notices.clear("status");
+    if (status === "closed") void showEnding(room);
+  });
+  room.on("reset", () => notices.pass("The room went back to an earlier moment."));
+  room.on("warning", ({ message }) => notices.pass(message));
+  room.on("buildError", showBuildError);
+  // A view cannot be unloaded, so a new build gets a new page. The seat is kept.
+  room.on("game", (game) => game.build !== build && location.reload());
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+}
+
+async function showEnding({ reason, game }: Room): Promise<void> {
+  if (!reason || reason.code === "left") return;
+  const title = ENDINGS.get(reason.code) ?? "You are no longer in the room";
+  const ended = reason.code === "room_ended";
+  const address = new URL(location.href);
+  if (ended) for (const key of ["id", "code", "spectate"]) address.searchParams.delete(key);
+  notices.card("ending", title, reason.message, link("button primary", address.href, "Play again"), homeLink());
+  const newest = ended && (await listGames().catch(() => [])).find(({ id }) => id === game.id);
+  if (newest && newest.build !== game.build && reason.message.includes("build")) location.replace(address);
+}
+
+function showBuildError(error: string | null): void {
+  if (error === null) return notices.clear("build");
+  const detail = element("div", "", element("pre", "", error), element("p", "", "Save a fix, and this page goes on."));
+  notices.card("build", "The game does not build", detail);
+}
+
+function showRefusal(error: unknown): void {
+  const code = error instanceof TickroomError ? error.code : "";
+  const elsewhere = ["room_full", "room_locked", "room_ended", "room_not_found"].includes(code);
+  const next = elsewhere ? link("button primary", playPath(wantedGame()), "Find another room") : reloadButton("Try again");
+  notices.clear("build");
+  notices.card("ending", "You cannot join", messageOf(error), next, homeLink());
+}
+
+function reloadButton(label: string): HTMLElement {
+  return button("primary", label, () => location.reload());
+}
+
+function homeLink(): HTMLElement {
+  return link("button", "/", "All games");
+}
+
+play().catch(showRefusal);

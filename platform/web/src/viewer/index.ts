@@ -1,0 +1,14 @@
+/** The default viewer: any room in 3D, with a follow camera and controls. docs/views.md shows how to extend it. */
+
+import type { Room } from "../client/types.js";
+import type { Viewer, ViewerOptions } from "./types.js";
+import { DefaultViewer } from "./viewer.js";
+
+export type * from "./types.js";
+
+/** Fills `root`, which must be positioned, and resolves once the level is drawn. The page needs viewer.css. */
+export async function createViewer(room: Room, root: HTMLElement, options: ViewerOptions = {}): Promise<Viewer> {
+  const viewer = new DefaultViewer(room, root, options);
+  await viewer.start();
+  return viewer;
+}
