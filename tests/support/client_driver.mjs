@@ -9,7 +9,10 @@ globalThis.reportError = (error) => uncaught.push(String(error?.stack ?? error))
 
 function newPage() {
   const sent = [];
-  const core = new client.Core((payload) => sent.push(Buffer.from(payload).toString("base64")), () => nowMs);
+  const core = new client.Core(
+    (payload) => sent.push(Buffer.from(payload).toString("base64")),
+    () => nowMs,
+  );
   return { core, sent, page: {} };
 }
 

@@ -16,7 +16,10 @@ WEB = Path(__file__).resolve().parents[2] / "platform" / "web"
 _ENTRY = """
 export { Core } from "./src/client/core.js";
 export { InputCodec } from "./src/client/inputs.js";
-export { Replica } from "./src/client/replica.js";
+export { Reader } from "./src/client/binary.js";
+export { readValue } from "./src/client/values.js";
+export { Timeline } from "./src/client/timeline.js";
+export { makeSnapshot } from "./src/client/snapshot.js";
 export { Engine } from "./src/engine/index.js";
 """
 
@@ -82,7 +85,7 @@ class Page:
         self.js("core.send(arg)", values)
 
     def draw(self):
-        return self.js("return core.draw()")
+        return self.js("return { ...core.draw(), blend: undefined }")
 
     @property
     def stats(self):

@@ -6,13 +6,13 @@ from base64 import b64encode
 import pytest
 
 from support.wire import Table
-from tickroom import TickroomError, Vec3
+from tickroom import Quat, TickroomError, Vec3
 from tickroom.sim.journal import Entry
 from tickroom.wire import messages
 from tickroom.wire.binary import Reader, text
 from tickroom.wire.inputs import InputCodec
 from tickroom.wire.session import Session
-from tickroom.wire.values import change_encoder, read_value
+from tickroom.wire.values import change_encoder, encoder, read_value, to_json
 
 CONTROLS = [
     {"name": "x", "type": "axis"},
@@ -67,6 +67,32 @@ def test_a_change_on_a_grid_is_exact_at_any_size():
     for _ in range(5000):
         old, new = (rng.randint(-(2**20), 2**20) * 2.0 ** rng.choice([0, 0, 20, 31, 40, 900]) * grid for _ in "ab")
         assert read_value(Reader(encode(old, new)), {"t": "float"}, grid, old) == new
+
+
+def test_rotations_and_bytes_reach_both_clients(node):
+    fields = [{"name": "turn", "type": {"t": "quat"}}, {"name": "knots", "type": {"t": "bytes"}}]
+    kind, grid = {"t": "record", "name": "Rope", "fields": fields}, 2.0**-14
+    old, new = (0.5, -0.5, 0.5, 0.5), (0.5, -0.25, 0.0, 0.75)
+    data = encoder(kind, grid)({"turn": old, "knots": b"\0\xff"}) + change_encoder({"t": "quat"}, grid)(old, new)
+    reader = Reader(data)
+    assert read_value(reader, kind, grid) == {"turn": old, "knots": b"\0\xff"}
+    assert read_value(reader, {"t": "quat"}, grid, old).w == 0.75
+    script = """const [reader, kind, grid] = [new client.Reader(bytes(arg[0])), arg[1], arg[2]];
+        const { turn, knots } = client.readValue(reader, kind, grid);
+        return [[...knots], Object.values(client.readValue(reader, { t: "quat" }, grid, turn))];"""
+    assert node.page().js(script, [b64encode(data).decode(), kind, grid]) == [[0, 255], list(new)]
+    assert to_json(kind, {"turn": new, "knots": b"\0\xff"}) == {"turn": Quat(*new)._asdict(), "knots": "AP8="}
+
+
+def test_a_rotation_is_drawn_turning_the_shorter_way(node):
+    script = """const timeline = new client.Timeline(20, () => 0), pos = { x: 0, y: 0, z: 0 };
+        for (const [tick, z, w] of [[0, 0, 1], [1, -Math.SQRT1_2, -Math.SQRT1_2]]) {
+            const crate = { id: 1, pos, vel: pos, heading: 0, rotation: { x: 0, y: 0, z, w } };
+            timeline.add(client.makeSnapshot(tick, 1, {}, [crate], 0), tick * 50);
+        }
+        const { entities: [{ rotation }], blend } = timeline.at(83);
+        return [blend.share, 2 * Math.atan(rotation.z / rotation.w)];"""
+    assert node.page().js(script) == pytest.approx([0.5, math.pi / 4])
 
 
 def mutations(rng, samples, count):

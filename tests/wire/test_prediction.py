@@ -87,7 +87,7 @@ def seat_page(table, node, account="ann", delay_ms=150):
     peer.session.load_engine()
     peer.session.js(
         """page.heard = [];
-        for (const name of ["event", "gap", "reset", "game"]) core.on(name, (value) => page.heard.push([name, value]));"""
+        for (const name of ["event", "gap", "reset", "game"]) core.on(name, (it) => page.heard.push([name, it]));"""
     )
     table.run(1500)
     return peer, peer.session
@@ -332,7 +332,7 @@ def test_a_tab_frozen_for_minutes_resyncs_with_no_burst_of_old_input(table, node
 
 
 def test_a_new_build_is_taken_up_on_the_same_handle(table, node):
-    peer, page = seat_page(table, node)
+    _, page = seat_page(table, node)
     faster = make_build(RULES.replace("self.input.x * Tuning.speed", "self.input.x * Tuning.speed * 2.0"), TOML)
     table.fail_over(game=load_game(faster))
     table.run(200)

@@ -10,7 +10,7 @@ from tickroom.wire import messages
 from tickroom.wire.binary import BadMessageError, sint, text, uint
 from tickroom.wire.buffers import InputBuffer
 from tickroom.wire.feed import Feed, Known
-from tickroom.wire.values import encoder
+from tickroom.wire.values import encoder, to_base64
 from tickroom.wire.views import Viewer
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class EventCodec:
 
     def __init__(self, sim: Simulation) -> None:
         self._encoders = {name: encoder(kind) for name, kind in sim.schema["events"].items()}
-        self._encoders[messages.REPLY] = lambda data: text(json.dumps(data, separators=(",", ":")))
+        self._encoders[messages.REPLY] = lambda data: text(json.dumps(data, separators=(",", ":"), default=to_base64))
         self._encoded: dict[int, bytes] = {}
 
     def encode(self, event: Any) -> bytes | None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tickroom.errors import TickroomError
+from tickroom.physics.shapes import Quat
 from tickroom.vec import Vec3
 from tickroom.wire import messages
 from tickroom.wire.binary import BadMessageError, Reader
@@ -14,7 +15,7 @@ from tickroom.wire.buffers import HORIZON_MS, MAX_LATE_PRESSES
 from tickroom.wire.inputs import InputCodec, Packed
 from tickroom.wire.pacing import Pacer
 from tickroom.wire.replica import Event, Frame, Replica, Snapshot, parse_json_object
-from tickroom.wire.values import Fields, from_reply
+from tickroom.wire.values import Fields, from_reply, to_base64
 
 PING_EVERY_MS = 2000
 
@@ -269,8 +270,10 @@ class Session:
 
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, Vec3):
+    if isinstance(value, Vec3 | Quat):
         return value._asdict()
+    if isinstance(value, bytes):
+        return to_base64(value)
     if isinstance(value, Mapping | Fields):
         return {key: _as_json(each) for key, each in (vars(value) if isinstance(value, Fields) else value).items()}
     return [_as_json(each) for each in value] if isinstance(value, list | tuple) else value

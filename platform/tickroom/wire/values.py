@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
+from tickroom.physics.shapes import Quat
 from tickroom.vec import Vec3
 from tickroom.wire.binary import BadMessageError, Reader, float64, sint, text, uint, unzigzag, zigzag
 
@@ -12,7 +14,7 @@ Type = Mapping[str, Any]
 Encoder = Callable[[Any], bytes]
 ChangeEncoder = Callable[[Any, Any], bytes]
 
-ORIGIN = Vec3()
+_ZEROS: dict[str, Any] = {"float": 0.0, "vec3": (0.0,) * 3, "quat": (0.0,) * 4}
 MAX_GRID_STEPS = 2**50  # beyond it a browser's numbers would round
 MAX_EMPTY_ITEMS = 65_536  # records without fields take no bytes, so a message's length does not bound them
 
@@ -66,12 +68,14 @@ def _float_change(grid: float | None) -> ChangeEncoder:
 
 
 def change_encoder(kind: Type, grid: float | None) -> ChangeEncoder:
-    """Encodes a field's new value for a client that holds the old. Only floats and vectors on a grid use the old."""
+    """Encodes a field's new value for a client that holds the old. Only floats on a grid make use of the old."""
     one = _float_change(grid)
     if kind["t"] == "float":
         return one
     if kind["t"] == "vec3":
         return lambda old, new: one(old[0], new[0]) + one(old[1], new[1]) + one(old[2], new[2])
+    if kind["t"] == "quat":
+        return lambda old, new: b"".join(map(one, old, new))
     whole = encoder(kind, grid)
     return lambda _, new: whole(new)
 
@@ -80,6 +84,7 @@ _SIMPLE: dict[str, Encoder] = {
     "int": sint,
     "bool": lambda value: b"\1" if value else b"\0",
     "str": text,
+    "bytes": lambda value: uint(len(value)) + value,
     "ref": lambda value: uint(value or 0),
 }
 
@@ -89,8 +94,8 @@ def encoder(kind: Type, grid: float | None = None) -> Encoder:
     tag = kind["t"]
     if tag in _SIMPLE:
         return _SIMPLE[tag]
-    if tag in ("float", "vec3"):
-        change, zero = change_encoder(kind, grid), 0.0 if tag == "float" else ORIGIN
+    if tag in _ZEROS:
+        change, zero = change_encoder(kind, grid), _ZEROS[tag]
         return lambda value: change(zero, value)
     if tag == "enum":
         return {name: uint(index) for index, name in enumerate(kind["values"])}.__getitem__
@@ -122,8 +127,10 @@ def read_value(reader: Reader, kind: Type, grid: float | None = None, old: Any =
     """Reads a value as a client shows it. With `old`, it reads what `change_encoder` wrote."""
     match kind["t"]:
         case "vec3":
-            x, y, z = old or ORIGIN
+            x, y, z = old or _ZEROS["vec3"]
             return Vec3(_read_float(reader, grid, x), _read_float(reader, grid, y), _read_float(reader, grid, z))
+        case "quat":
+            return Quat(*(_read_float(reader, grid, part) for part in old or _ZEROS["quat"]))
         case "float":
             return _read_float(reader, grid, old or 0.0)
         case "int":
@@ -132,6 +139,8 @@ def read_value(reader: Reader, kind: Type, grid: float | None = None, old: Any =
             return reader.byte() != 0
         case "str":
             return reader.text()
+        case "bytes":
+            return reader.take(reader.uint())
         case "ref":
             return reader.uint() or None
         case "enum":
@@ -149,13 +158,19 @@ def read_value(reader: Reader, kind: Type, grid: float | None = None, old: Any =
     return Fields({each["name"]: read_value(reader, each["type"], grid) for each in kind["fields"]})
 
 
+def to_base64(value: bytes) -> str:
+    return b64encode(value).decode()
+
+
 def to_json(kind: Type, value: Any) -> Any:
-    """A plain value as JSON has it: a vector is {x, y, z}, and keys are strings."""
+    """A plain value as JSON has it: a vector is {x, y, z}, bytes are base64, and keys are strings."""
     tag = kind["t"]
     if value is None:
         return None
-    if tag == "vec3":
-        return dict(zip("xyz", value, strict=True))
+    if tag in ("vec3", "quat"):
+        return dict(zip("xyzw", value, strict=False))
+    if tag == "bytes":
+        return to_base64(value)
     if tag == "optional":
         return to_json(kind["of"], value)
     if tag == "list":
@@ -172,8 +187,10 @@ def from_reply(kind: Type | None, value: Any) -> Any:
     if kind is None or value is None:
         return value
     tag = kind["t"]
-    if tag == "vec3":
-        return Vec3(*value)
+    if tag in ("vec3", "quat"):
+        return Vec3(*value) if tag == "vec3" else Quat(*value)
+    if tag == "bytes":
+        return b64decode(value)
     if tag == "optional":
         return from_reply(kind["of"], value)
     if tag == "list":

@@ -90,6 +90,7 @@ def game_info(sim: Simulation) -> dict[str, Any]:
         "kernel": config["kernel"],
         "tunables": dict(sim.tunables),
         "controls": config["controls"],
+        "systems": config["systems"],
         "view": manifest["view"],
         "files": [path for path, file in manifest["files"].items() if file["public"]],
     }

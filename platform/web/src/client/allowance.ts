@@ -11,7 +11,10 @@ const INPUT_SHARE = 0.6; // a late input costs a correction, and a late snapshot
  * How much buffering may be added against jitter, on the way up and on the way down. Both lengthen the time from what
  * a player saw to the tick that judges their shot, so together they stay within what the room will rewind.
  */
-export function jitterAllowance({ tickHz, rewindMs }: GameInfo, pingMs: number | null): { upMs: number; downMs: number } {
+export function jitterAllowance(
+  { tickHz, rewindMs }: GameInfo,
+  pingMs: number | null,
+): { upMs: number; downMs: number } {
   const spareMs = clamp(rewindMs - (pingMs ?? 0) - (FIXED_TICKS * 1000) / tickHz - FIXED_MS, LEAST_MS, MOST_MS);
   return { upMs: spareMs * INPUT_SHARE, downMs: spareMs * (1 - INPUT_SHARE) };
 }

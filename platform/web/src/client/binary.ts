@@ -46,6 +46,10 @@ export class Reader {
     return new DataView(buffer, byteOffset).getFloat64(0, true);
   }
 
+  bytes(): Uint8Array {
+    return this.#take(this.uint()).slice();
+  }
+
   text(size = this.uint()): string {
     const data = this.#take(size);
     try {

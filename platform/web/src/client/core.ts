@@ -13,9 +13,9 @@ import { guarded } from "./errors.js";
 import { Pilot } from "./pilot.js";
 import type { Frame, WireEvent } from "./replica.js";
 import { type Greeting, Session } from "./session.js";
-import { withMe } from "./snapshot.js";
+import { still, withMe } from "./snapshot.js";
 import { SEEN_STEPS, Timeline } from "./timeline.js";
-import type { GameInfo, InputValues, Predictor, RoomEvents, Snapshot, Stats } from "./types.js";
+import type { GameInfo, InputValues, Predictor, RoomEvents, Scene, Snapshot, Stats } from "./types.js";
 
 const ON_SCREEN_MS = 1000; // a page that has not drawn for longer is taken to be looking at the newest snapshot
 
@@ -30,8 +30,8 @@ export class Core {
   #greeting: Greeting | null = null; // until its keyframe comes
   #rewound = false;
   #timeline: Timeline | null = null;
-  #drawn: { snapshot: Snapshot; atMs: number } | null = null;
-  #frozen: Snapshot | null = null;
+  #drawn: { scene: Scene; atMs: number } | null = null;
+  #frozen: Scene | null = null;
   #nowMs = 0;
   #busy = false;
   #deferred: (() => void)[] = [];
@@ -101,12 +101,13 @@ export class Core {
     });
   }
 
-  draw(): Snapshot | null {
+  draw(): Scene | null {
     if (this.#busy) return this.#frozen ?? this.#onScreen();
     this.advance();
     if (!this.snapshot) return null;
-    this.#drawn = { snapshot: this.#withBody(this.#timeline?.at(this.#nowMs) ?? this.snapshot), atMs: this.#nowMs };
-    return this.#drawn.snapshot;
+    const scene = this.#withBody(this.#timeline?.at(this.#nowMs) ?? still(this.snapshot));
+    this.#drawn = { scene, atMs: this.#nowMs };
+    return scene;
   }
 
   /** Takes a binary message. Throws a `TickroomError` if it cannot be read. */
@@ -159,13 +160,14 @@ export class Core {
     return { game: changed ? game : null, rewound };
   }
 
-  #onScreen(): Snapshot | null {
-    return this.#drawn && this.#nowMs - this.#drawn.atMs < ON_SCREEN_MS ? this.#drawn.snapshot : this.snapshot;
+  #onScreen(): Scene | null {
+    if (this.#drawn && this.#nowMs - this.#drawn.atMs < ON_SCREEN_MS) return this.#drawn.scene;
+    return this.snapshot && still(this.snapshot);
   }
 
-  #withBody(snapshot: Snapshot): Snapshot {
+  #withBody(scene: Scene): Scene {
     const body = this.#pilot.drawn(this.#nowMs);
-    return body ? withMe(snapshot, body) : snapshot;
+    return body ? withMe(scene, body) : scene;
   }
 
   #predict(seq: number, input: InputValues): void {

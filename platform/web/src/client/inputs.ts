@@ -70,7 +70,10 @@ export class InputCodec {
       const point = value as Vec3 | null;
       for (const [at, part] of (lane.type === "point" ? [point?.x, point?.y, point?.z] : [value]).entries()) {
         if (typeof part !== "number" && typeof part !== "boolean") {
-          throw new TickroomError("invalid_input", `The ${lane.type} control "${name}" cannot be ${JSON.stringify(value)}.`);
+          throw new TickroomError(
+            "invalid_input",
+            `The ${lane.type} control "${name}" cannot be ${JSON.stringify(value)}.`,
+          );
         }
         packed[first + at] = quantize(lane, part);
       }
@@ -103,7 +106,8 @@ export class InputCodec {
    */
   amend(current: Packed, wanted: Packed): Packed {
     const stops = this.#lanes.every(({ type }, at) => type !== "axis" || wanted[at] === this.rest[at]);
-    const aimed = this.hasPress(current) && !this.#lanes.some(({ type }, at) => type === "press" && wanted[at] > current[at]);
+    const aimed =
+      this.hasPress(current) && !this.#lanes.some(({ type }, at) => type === "press" && wanted[at] > current[at]);
     return this.#lanes.map(({ type }, at) => {
       if (type === "held" || type === "press") return current[at] | wanted[at];
       return (type === "axis" ? stops : aimed) ? current[at] : wanted[at];

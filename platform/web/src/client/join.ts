@@ -31,7 +31,9 @@ export async function join(url: string | readonly string[], game: string, option
 function retryAfterMs(error: unknown, attempt: number): number | null {
   if (!(error instanceof TickroomError) || error.code === "build_failed") return null;
   if (["connection_lost", "seat_gone"].includes(error.code)) return attempt < SOCKET_ATTEMPTS ? 100 : null;
-  return error instanceof RequestError && error.retryAfterMs !== null ? error.retryAfterMs * (1 + Math.random() / 4) : null;
+  return error instanceof RequestError && error.retryAfterMs !== null
+    ? error.retryAfterMs * (1 + Math.random() / 4)
+    : null;
 }
 
 async function seated(room: JoinedRoom): Promise<Room> {
@@ -42,7 +44,12 @@ async function seated(room: JoinedRoom): Promise<Room> {
 }
 
 /** The grant, and the token that it was made to. A remembered guest that the gateway no longer knows is replaced. */
-async function askForSeat(gateways: Gateways, memory: Memory, game: string, options: JoinOptions): Promise<[Grant, string]> {
+async function askForSeat(
+  gateways: Gateways,
+  memory: Memory,
+  game: string,
+  options: JoinOptions,
+): Promise<[Grant, string]> {
   const known = options.token ?? memory.get("guest");
   if (known !== null) {
     try {
@@ -61,7 +68,8 @@ async function requestSeat(gateways: Gateways, memory: Memory, game: string, wan
   const path = `/v1/games/${encodeURIComponent(game)}/join`;
   // The gateway finds an account's seat in any other room, but asking for a private one again would make a second.
   const earlierCode = wanted.private && wasReloaded() ? memory.get("seat")?.code : null;
-  const earlier = earlierCode && (await gateways.post<Grant>(path, { code: earlierCode, options }, token).catch(() => null));
+  const earlier =
+    earlierCode && (await gateways.post<Grant>(path, { code: earlierCode, options }, token).catch(() => null));
   if (earlier) return { ...earlier, code: earlierCode };
   return gateways.post<Grant>(path, { room, id, code, kind, options, spectate, party, private: wanted.private }, token);
 }

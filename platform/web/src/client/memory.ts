@@ -19,12 +19,14 @@ function hold(name: string): Promise<boolean> {
   return new Promise((resolve) => {
     const keep = () => new Promise<never>(() => resolve(true));
     navigator.locks.request(name, { signal: AbortSignal.timeout(RELOAD_MS) }, keep).catch(async () => {
-      await navigator.locks.request(name, { ifAvailable: true }, (lock) => (lock ? keep() : resolve(false))).catch(keep);
+      await navigator.locks
+        .request(name, { ifAvailable: true }, (lock) => (lock ? keep() : resolve(false)))
+        .catch(keep);
     });
   });
 }
 
-/** A duplicated tab starts with a copy of the original's storage, and would take over its seat. The lock tells them apart. */
+/** A duplicated tab starts with a copy of the original's storage, and must not take over its seat. */
 async function claimSessionStorage(): Promise<Store> {
   if (!navigator.locks) return sessionStorage;
   const tab = sessionStorage.getItem(TAB_KEY);

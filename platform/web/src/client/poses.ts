@@ -1,4 +1,4 @@
-import type { Entity, Vec3 } from "./types.js";
+import type { Entity, Quat, Vec3 } from "./types.js";
 
 export interface Pose {
   readonly pos: Vec3;
@@ -25,6 +25,19 @@ export function between(start: Pose, end: Pose, share: number): Pose {
   if (share >= 1) return { pos: end.pos, heading: end.heading };
   const heading = start.heading + turn(start.heading, end.heading) * share;
   return { pos: plus(start.pos, plus(end.pos, start.pos, -1), share), heading };
+}
+
+export function isQuat(value: unknown): value is Quat {
+  return typeof value === "object" && value !== null && "w" in value && "x" in value;
+}
+
+/** The shorter way round. Within one tick, a normalised straight line is as good as an arc. */
+export function betweenRotations(start: Quat, end: Quat, share: number): Quat {
+  const parts = ["x", "y", "z", "w"] as const;
+  const sign = parts.reduce((dot, part) => dot + start[part] * end[part], 0) < 0 ? -1 : 1;
+  const [x, y, z, w] = parts.map((part) => start[part] * sign * (1 - share) + end[part] * share);
+  const size = Math.hypot(x, y, z, w);
+  return size ? Object.freeze({ x: x / size, y: y / size, z: z / size, w: w / size }) : end;
 }
 
 export function teleported(before: Entity, after: Entity, seconds: number): boolean {

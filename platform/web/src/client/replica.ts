@@ -82,7 +82,8 @@ export class Replica {
     const list: WireEvent[] = [];
     for (let count = reader.uint(); count > 0; count--) {
       const [seq, tick, name] = [reader.uint(), reader.uint(), reader.text()];
-      if (name !== REPLY && !Object.hasOwn(this.#schema.events, name)) throw badMessage(`there is no event named ${name}`);
+      if (name !== REPLY && !Object.hasOwn(this.#schema.events, name))
+        throw badMessage(`there is no event named ${name}`);
       const data = name === REPLY ? parseJson(reader.text()) : readValue(reader, this.#schema.events[name]);
       list.push({ seq, tick, name, data: data as Fields, cause: reader.uint() });
     }
@@ -129,7 +130,7 @@ function hide(held: Held, layer: string): void {
 function change(reader: Reader, held: Held, mask: readonly number[]): void {
   const values = { ...held.values };
   for (let bit = 1; bit < mask.length * 7; bit++) {
-    if (!((mask[Math.floor(bit / 7)] >> bit % 7) & 1)) continue;
+    if (!((mask[Math.floor(bit / 7)] >> (bit % 7)) & 1)) continue;
     const field = held.declared[bit - 1];
     if (!field || !Object.hasOwn(values, field.name)) throw badMessage("a field changed that is not known");
     values[field.name] = readValue(reader, field.type, field.grid, values[field.name]);

@@ -6,7 +6,18 @@ import type { Gateways, Grant } from "./gateways.js";
 import { loadEngine } from "./kernels.js";
 import { Line } from "./line.js";
 import type { Memory } from "./memory.js";
-import type { Fields, GameInfo, InputValues, Predictor, Room, RoomEvents, Snapshot, Stats, Status } from "./types.js";
+import type {
+  Fields,
+  GameInfo,
+  InputValues,
+  Predictor,
+  Room,
+  RoomEvents,
+  Scene,
+  Snapshot,
+  Stats,
+  Status,
+} from "./types.js";
 
 const LEAVE_MS = 3000;
 const RELOAD_KERNEL_MS = 5000;
@@ -22,7 +33,10 @@ export class JoinedRoom implements Room {
   readonly seated: Promise<void>;
   readonly #gateways: Gateways;
   readonly #memory: Memory;
-  readonly #core = new Core((payload) => this.#line.send(payload), () => performance.now());
+  readonly #core = new Core(
+    (payload) => this.#line.send(payload),
+    () => performance.now(),
+  );
   readonly #line: Line;
   #status: Status = "reconnecting";
   #reason: TickroomError | null = null;
@@ -65,10 +79,10 @@ export class JoinedRoom implements Room {
     return this.#core.stats;
   }
 
-  draw(): Snapshot {
-    const snapshot = this.#core.draw()!;
+  draw(): Scene {
+    const scene = this.#core.draw()!;
     this.#schedule();
-    return snapshot;
+    return scene;
   }
 
   send(values: InputValues): void {
@@ -170,11 +184,14 @@ export class JoinedRoom implements Room {
     clearTimeout(this.#timer);
     this.#timerMs = dueMs;
     if (dueMs === null) return;
-    this.#timer = setTimeout(() => {
-      this.#timerMs = null;
-      this.#core.advance();
-      this.#schedule();
-    }, Math.ceil(dueMs - performance.now()));
+    this.#timer = setTimeout(
+      () => {
+        this.#timerMs = null;
+        this.#core.advance();
+        this.#schedule();
+      },
+      Math.ceil(dueMs - performance.now()),
+    );
   }
 
   #setStatus(status: Status, reason: TickroomError | null): void {

@@ -17,7 +17,9 @@ export class Samples {
 
   spread(): { least: number; median: number; most: number } | null {
     const sorted = this.#values.toSorted((a, b) => a - b);
-    return sorted.length ? { least: sorted[0], median: sorted[sorted.length >> 1], most: sorted[sorted.length - 1] } : null;
+    return sorted.length
+      ? { least: sorted[0], median: sorted[sorted.length >> 1], most: sorted[sorted.length - 1] }
+      : null;
   }
 }
 

@@ -120,7 +120,8 @@ export class Session {
     if (kind >= FRAME && this.#replica) return this.#onFrame(this.#replica.apply(payload), payload.length);
     if (kind === WELCOME) return { greeting: this.#onWelcome(parseJson(reader.text(reader.left))) };
     if (kind !== PONG) throw badMessage(`a message of kind ${kind} was not expected`);
-    if (reader.uint() === this.#ping.number) this.#pings = [nowMs - this.#ping.sentMs, ...this.#pings].slice(0, PINGS_KEPT);
+    if (reader.uint() === this.#ping.number)
+      this.#pings = [nowMs - this.#ping.sentMs, ...this.#pings].slice(0, PINGS_KEPT);
     return null;
   }
 
@@ -204,6 +205,7 @@ function argumentsJson(args: Fields): string {
       refuse(`${value} is not a finite number below 2**63`);
     }
     if (typeof value !== "object" || value === null) return value;
+    if (value instanceof Uint8Array) return btoa(Array.from(value, (byte) => String.fromCharCode(byte)).join(""));
     if (depth === MAX_NESTING) refuse(`they nest more than ${MAX_NESTING} deep`);
     if (Array.isArray(value)) return value.map((each) => clean(each, depth + 1));
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [clean(key, 0), clean(each, depth + 1)]));

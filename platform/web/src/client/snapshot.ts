@@ -1,4 +1,4 @@
-import type { Entity, Fields, Snapshot } from "./types.js";
+import type { Entity, Fields, Scene, Snapshot } from "./types.js";
 
 /** `entities` must be in order of id. */
 export function makeSnapshot(
@@ -10,7 +10,7 @@ export function makeSnapshot(
 ): Snapshot {
   function entity(id: number): Entity | undefined {
     let low = 0;
-    for (let high = entities.length; low < high; ) {
+    for (let high = entities.length; low < high;) {
       const middle = (low + high) >> 1;
       if (entities[middle].id < id) low = middle + 1;
       else high = middle;
@@ -20,10 +20,15 @@ export function makeSnapshot(
   return Object.freeze({ tick, generation, room, entities: Object.freeze(entities), me: entity(me) ?? null, entity });
 }
 
-/** The same snapshot with another body for yourself. */
-export function withMe(snapshot: Snapshot, me: Entity): Snapshot {
-  const others = snapshot.entities.filter((each) => each.id !== me.id);
+/** A snapshot drawn just as it is. */
+export function still(snapshot: Snapshot): Scene {
+  return Object.freeze({ ...snapshot, blend: Object.freeze({ before: snapshot, after: snapshot, share: 1 }) });
+}
+
+/** The same scene with another body for yourself. */
+export function withMe({ tick, generation, room, entities, blend }: Scene, me: Entity): Scene {
+  const others = entities.filter((each) => each.id !== me.id);
   const after = others.findIndex((each) => each.id > me.id);
   others.splice(after < 0 ? others.length : after, 0, me);
-  return makeSnapshot(snapshot.tick, snapshot.generation, snapshot.room, others, me.id);
+  return Object.freeze({ ...makeSnapshot(tick, generation, room, others, me.id), blend });
 }

@@ -1,9 +1,9 @@
 /** Draws the others a little in the past, between two snapshots that have both arrived. It never guesses ahead. */
 
-import { between, teleported } from "./poses.js";
+import { between, betweenRotations, isQuat, teleported } from "./poses.js";
 import { clamp, Samples } from "./samples.js";
-import { makeSnapshot } from "./snapshot.js";
-import type { Entity, Snapshot } from "./types.js";
+import { makeSnapshot, still } from "./snapshot.js";
+import type { Entity, Scene, Snapshot } from "./types.js";
 
 export const SEEN_STEPS = 256; // of a tick
 const MARGIN_MS = 8;
@@ -42,13 +42,14 @@ export class Timeline {
   }
 
   /** There must be a snapshot. The result's tick is a multiple of 1/256, so that an input can name it exactly. */
-  at(nowMs: number): Snapshot {
+  at(nowMs: number): Scene {
     const snapshots = this.#snapshots;
     const exact = (nowMs - this.#steer(nowMs)) / this.#tickMs;
     const moment = Math.max(this.#moment, Math.round(exact * SEEN_STEPS) / SEEN_STEPS);
     this.#moment = clamp(moment, snapshots[0].tick, snapshots[snapshots.length - 1].tick);
     const next = snapshots.findIndex(({ tick }) => tick >= this.#moment);
-    return snapshots[next].tick === this.#moment ? snapshots[next] : this.#blend(snapshots[next - 1], snapshots[next]);
+    if (snapshots[next].tick === this.#moment) return still(snapshots[next]);
+    return this.#blend(snapshots[next - 1], snapshots[next]);
   }
 
   #steer(nowMs: number): number {
@@ -61,15 +62,18 @@ export class Timeline {
     return (this.#originMs += clamp(targetMs - this.#originMs, -mostMs, mostMs));
   }
 
-  #blend(before: Snapshot, after: Snapshot): Snapshot {
+  #blend(before: Snapshot, after: Snapshot): Scene {
     const ticks = after.tick - before.tick;
     const share = (this.#moment - before.tick) / ticks;
     const entities = after.entities.map((end): Entity => {
       const start = before.entity(end.id);
-      if (!start || (start.pos === end.pos && start.heading === end.heading)) return end;
+      if (!start || start === end) return end;
       if (teleported(start, end, (ticks * this.#tickMs) / 1000)) return start;
-      return Object.freeze({ ...end, ...between(start, end, share) });
+      const [from, to] = [start.rotation, end.rotation];
+      const turned = from !== to && isQuat(from) && isQuat(to) && { rotation: betweenRotations(from, to, share) };
+      return Object.freeze({ ...end, ...between(start, end, share), ...turned });
     });
-    return makeSnapshot(this.#moment, after.generation, after.room, entities, after.me?.id ?? 0);
+    const snapshot = makeSnapshot(this.#moment, after.generation, after.room, entities, after.me?.id ?? 0);
+    return Object.freeze({ ...snapshot, blend: Object.freeze({ before, after, share }) });
   }
 }

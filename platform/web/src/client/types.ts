@@ -7,8 +7,12 @@ export interface Vec3 {
   readonly z: number;
 }
 
+export interface Quat extends Vec3 {
+  readonly w: number;
+}
+
 export type ValueType =
-  | { readonly t: "float" | "int" | "bool" | "str" | "vec3" | "ref" }
+  | { readonly t: "float" | "int" | "bool" | "str" | "bytes" | "vec3" | "quat" | "ref" }
   | { readonly t: "enum"; readonly name: string; readonly values: readonly string[] }
   | { readonly t: "optional" | "list"; readonly of: ValueType }
   | { readonly t: "dict"; readonly key: ValueType; readonly of: ValueType }
@@ -85,6 +89,8 @@ export interface GameInfo {
   readonly tunables: Readonly<Record<string, number | boolean>>;
   /** The bindings of game.toml, by control name. */
   readonly controls: Readonly<Record<string, unknown>>;
+  /** What the room's engine systems tell a viewer, by system. */
+  readonly systems: Readonly<Record<string, unknown>>;
   /** The path of the game's view.js. */
   readonly view: string | null;
   /** Every path that `room.fileUrl` can serve. */
@@ -122,6 +128,12 @@ export interface Snapshot {
   /** Your own entity, which is in `entities` too; null for a spectator. */
   readonly me: Entity | null;
   entity(id: number): Entity | undefined;
+}
+
+/** A snapshot to draw. `pos`, `heading` and `rotation` are blended; other fields are the later tick's. */
+export interface Scene extends Snapshot {
+  /** The server's snapshots on either side of this moment, for blending other fields. `share` runs from 0 to 1. */
+  readonly blend: { readonly before: Snapshot; readonly after: Snapshot; readonly share: number };
 }
 
 export type InputValues = Readonly<Record<string, number | boolean | Vec3>>;
@@ -165,7 +177,7 @@ export interface RoomEvents {
 
 export interface PredictorContext {
   /** The world as it was last drawn, with your own body as predicted. Frozen. */
-  readonly snapshot: Snapshot;
+  readonly snapshot: Scene;
   readonly me: Entity;
   readonly input: InputValues;
   /** The number of this input, which comes back as an event's `cause`. */
@@ -216,7 +228,7 @@ export interface Room {
   readonly stats: Stats;
 
   /** What to draw now: your body predicted, the others interpolated. Call it once per drawn frame. */
-  draw(): Snapshot;
+  draw(): Scene;
   /** Sets the named controls; the rest stay as they are. A press lasts one tick, however briefly it was set. */
   send(values: InputValues): void;
   /** Runs a command at most once. Resolves with its reply, or rejects with a `CodedError`. */

@@ -1,8 +1,8 @@
-/** Declared values on the wire. Whatever is read comes back frozen. */
+/** Declared values on the wire. Whatever is read comes back frozen, except bytes, which cannot be. */
 
 import type { Reader } from "./binary.js";
 import { badMessage } from "./errors.js";
-import type { ValueType, Vec3 } from "./types.js";
+import type { Quat, ValueType, Vec3 } from "./types.js";
 
 export const ORIGIN: Vec3 = Object.freeze({ x: 0, y: 0, z: 0 });
 const MAX_EMPTY_ITEMS = 65_536; // records without fields take no bytes, so a message's length does not bound them
@@ -27,9 +27,11 @@ function frozenObject(entries: readonly (readonly [unknown, unknown])[]): unknow
 /** With `old`, it reads a field's change, which for floats and vectors on a grid is a difference. */
 export function readValue(reader: Reader, type: ValueType, grid: number | null = null, old?: unknown): unknown {
   switch (type.t) {
-    case "vec3": {
-      const { x, y, z } = (old as Vec3 | undefined) ?? ORIGIN;
-      return Object.freeze({ x: readFloat(reader, grid, x), y: readFloat(reader, grid, y), z: readFloat(reader, grid, z) });
+    case "vec3":
+    case "quat": {
+      const read = (part: keyof Quat) => readFloat(reader, grid, (old as Quat | undefined)?.[part] ?? 0);
+      const vector = { x: read("x"), y: read("y"), z: read("z") };
+      return Object.freeze(type.t === "quat" ? { ...vector, w: read("w") } : vector);
     }
     case "float":
       return readFloat(reader, grid, (old as number | undefined) ?? 0);
@@ -39,6 +41,8 @@ export function readValue(reader: Reader, type: ValueType, grid: number | null =
       return reader.byte() !== 0;
     case "str":
       return reader.text();
+    case "bytes":
+      return reader.bytes();
     case "ref":
       return reader.uint() || null;
     case "enum": {
@@ -64,6 +68,10 @@ export function fromReply(type: ValueType | null, value: unknown): unknown {
   switch (type.t) {
     case "vec3":
       return Object.freeze({ x: parts[0], y: parts[1], z: parts[2] });
+    case "quat":
+      return Object.freeze({ x: parts[0], y: parts[1], z: parts[2], w: parts[3] });
+    case "bytes":
+      return Uint8Array.from(atob(value as string), (letter) => letter.charCodeAt(0));
     case "optional":
       return fromReply(type.of, value);
     case "list":
