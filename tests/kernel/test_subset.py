@@ -204,3 +204,15 @@ def test_arrays_are_checked(index, value, code):
     with pytest.raises(Fault) as caught:
         instance.function(module.poke)(chain, index, value)
     assert (caught.value.code, list(chain.counts)) == (code, [0] * 4)
+
+
+def test_a_constant_argument_does_not_change_the_types_inside_a_helper():
+    module = load_source("""
+        def boost(gear: int, on: bool) -> float:
+            power = (1, 2.5)[gear] if on else 0
+            power += 0.5
+            return power
+        def kernel(x: float) -> tuple[float, bool]:
+            return boost(0, True) + boost(1, False), x < 10**18
+    """)
+    assert compiled(module.kernel)(1.0) == module.kernel(1.0) == (2.0, True)

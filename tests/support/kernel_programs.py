@@ -31,13 +31,15 @@ INTS = [0, 1, -1, 2, -2, 3, 7, -7, 63, 64, 2**31, -(2**31), 2**32, 3037000500, 2
 # A capital letter in braces stands for any expression of that type.
 FORMS = {
     "f": """({F} + {F}); ({F} - {F}); ({F} * {F}); ({F} / {F}); ({F} // {F}); ({F} % {F}); (-{F}); abs({F}); ({F} * {I})
-        ({I} - {F}); ({I} / {I}); ({B} * {F}); min({F}, {F}); max({F}, {F}, {F}); sqrt(abs({F})); sqrt({F}); float({I})
+        ({I} - {F}); ((i0 ^ {I}) / (i1 ^ {I})); ({B} * {F})
+        min({F}, {F}); max({F}, {F}, {F}); sqrt(abs({F})); sqrt({F}); float({I})
         sin({F}); cos({F}); atan2({F}, {F}); exp({F}); clamp({F}, -2.0, 2.0); {V}.x; {V}.z; {V}[{I} % 3]; {V}.dot({V})
         {V}.length(); TABLE[{I} % 8 - 4]; ({F} or {F}); ({F} and {F}); {P}.at.y""",
     "i": """({I} + {I}); ({I} - {I}); ({I} * {I}); ({I} // {I}); ({I} % {I}); (-{I}); (~{I}); abs({I}); ({I} & {I})
         ({I} | {I}); ({I} ^ {I}); ({I} << {I} % 70); ({I} >> {I}); min({I}, {I}); max({I}, {I}); int({F}); round({F})
-        floor({F}); ceil({F}); ({B} + {B}); int({B}); {P}.n; {O}.n; {G}.value; ({I} or {I}); len({V})""",
-    "b": """({F} < {F}); ({F} >= {F}); ({F} == {F}); ({F} != {F}); ({I} <= {I}); ({I} > {I}); ({I} == {I}); ({I} < {F})
+        floor({F}); ceil({F}); ({B} + {B}); int({B}); {P}.n; o1.n; {G}.value; ({I} or {I}); len({V})""",
+    "b": """({F} < {F}); ({F} >= {F}); ({F} == {F}); ({F} != {F}); ({I} <= {I}); ({I} > {I}); ({I} == {I})
+        ((i0 ^ {I}) < {F})
         ({F} < {F} <= {F}); ({I} != {I} < {I}); (not {B}); (not {F}); (not {O}); ({B} and {B}); ({B} or {B}); bool({I})
         ({B} ^ {B}); isfinite({F}); isnan({F}); ({O} is None); ({O} is not None); ({G} is {G}); ({G} != {G})
         ({I} in (1, {I}, 3)); (({I}, {B}) == ({I}, {B})); (not ({I} and {F} or {O}))""",

@@ -36,7 +36,7 @@ from tickroom.kernel.values import (
     type_of,
 )
 
-INLINE_BELOW = 3000  # characters of text; less leaves calls in hot loops, more only slows the build
+INLINE_BELOW = 12_000  # characters of text; less leaves calls in hot loops, more only slows the build
 MAX_LOCALS = 40_000  # browsers refuse a function with 50,000
 MAX_LANES = 1000  # WebAssembly's limit on parameters, and on results
 LIBRARIES = ("tickroom/", "<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
@@ -102,11 +102,11 @@ class Compiler:
             return self._construct(frame, function, arguments, keywords)
         if not isinstance(function, FunctionType):
             raise refusal(function)
-        source = self._source(function)
-        if source.yields:
-            raise SubsetError(f"Use {source.name}() only as `for item in {source.name}(...)`.")
-        values = self._arguments(frame, source, arguments, keywords)
-        with _blaming(frame, source):
+        with _blaming(frame, function.__name__):
+            source = self._source(function)
+            if source.yields:
+                raise SubsetError(f"Use {source.name}() only as `for item in {source.name}(...)`.")
+            values = self._arguments(frame, source, arguments, keywords)
             routine = self._routine(source, tuple(value.type for value in values.values()))
             if len(routine.text) < INLINE_BELOW:
                 return self._inline(frame, source, values, routine.result)
@@ -125,7 +125,7 @@ class Compiler:
                 on_yield(item)
             self._open.append(source)
 
-        with _blaming(frame, source):
+        with _blaming(frame, source.name):
             self._inline(
                 frame, source, {key: frame.out.copy(value) for key, value in arguments.items()}, NONE, run_body
             )
@@ -197,11 +197,12 @@ class Compiler:
         frame = Frame(self, source, out, caller)
         frame.result, frame.on_yield = kind, on_yield
         for name, value in values.items():
-            if name in source.stored:
+            if name in source.stored or source.in_game:  # a constant could settle a choice, and so change a type
                 statements.set_variable(frame, name, value)
             else:
                 frame.variables[name] = value
         frame.assigned = frozenset(frame.variables)
+        is_direct = source.ends_at_bottom and not source.in_game
         result, label = out.variable(kind), out.label()
 
         def leave(value: Value) -> None:
@@ -209,11 +210,11 @@ class Compiler:
             out.emit(f"br {label}")
 
         direct: list[Value] = []  # with one exit, at the end, constants pass through and no block is needed
-        frame.on_return = direct.append if source.ends_at_bottom else leave
-        out.emit(*[f"block {label}"] * (not source.ends_at_bottom))
+        frame.on_return = direct.append if is_direct else leave
+        out.emit("" if is_direct else f"block {label}")
         with self._compiling(frame):
             statements.run_function(frame)
-        out.emit(*["end"] * (not source.ends_at_bottom))
+        out.emit("" if is_direct else "end")
         return direct[0] if direct else result
 
     @contextmanager
@@ -250,13 +251,13 @@ class Compiler:
 
 
 @contextmanager
-def _blaming(frame: Frame, callee: Source) -> Iterator[None]:
+def _blaming(frame: Frame, callee: str) -> Iterator[None]:
     """Moves an error inside Tickroom's own code, or an installed library's, to the game's line that calls it."""
     try:
         yield
     except BuildError as error:
         if frame.source.in_game and (error.file or "").startswith(LIBRARIES):
-            raise SubsetError(f"A kernel cannot call {callee.name} like this. {error.message}") from None
+            raise SubsetError(f"A kernel cannot call {callee} like this. {error.message}") from None
         raise
 
 

@@ -55,7 +55,7 @@ def rounded_to_float(value: Value) -> Value:
 
 def exactly_float(frame: Frame, value: Value) -> Value:
     """For where Python would go on with the exact integer: one that a float cannot hold is a fault."""
-    if value.type is INT and (value.known is None or abs(value.known) > EXACT_INT):
+    if value.type is INT and (value.known is None or float(value.known) != value.known):
         value = frame.out.share(value)
         outside = f"(i64.gt_u (i64.add {value.code} (i64.const {EXACT_INT})) (i64.const {2 * EXACT_INT}))"
         frame.fault_if(outside, "overflow", "An integer beyond 2**53 is used as a float.")

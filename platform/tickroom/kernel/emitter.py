@@ -16,7 +16,7 @@ class Emitter:
         self._labels = 0
 
     def emit(self, *lines: str) -> None:
-        self.lines += lines
+        self.lines += filter(None, lines)
 
     def label(self) -> str:
         self._labels += 1

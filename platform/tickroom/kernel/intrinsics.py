@@ -10,7 +10,7 @@ from typing import Any
 from tickroom.kernel import arithmetic, operators
 from tickroom.kernel.convert import as_number, choose, rounded_to_float
 from tickroom.kernel.frame import Frame
-from tickroom.kernel.values import BOOL, FLOAT, INT, ArrayType, RecordType, Static, SubsetError, Value, number, scalar
+from tickroom.kernel.values import BOOL, FLOAT, INT, ArrayType, SubsetError, Value, number, scalar
 
 Intrinsic = Callable[..., Value]
 
@@ -26,6 +26,9 @@ ADVICE: dict[Any, str] = {
     math.radians: "write x * pi / 180.0",
     math.degrees: "write x * 180.0 / pi",
     sum: "add the terms in a loop",
+    isinstance: "every value has one type, so keep an enum that says which case it is",
+    enumerate: "write `for i in range(len(items))`",
+    zip: "write `for i in range(len(items))`",
     divmod: "write a // b and a % b",
     print: "print from a handler, or step through the move in a debugger",
     range: "use it only as `for i in range(...)`",
@@ -112,18 +115,11 @@ def _len(frame: Frame, value: Value, /) -> Value:
     return number(len(value.items()))
 
 
-def _isinstance(frame: Frame, value: Value, cls: Value, /) -> Value:
-    if not isinstance(value.type, RecordType) or not isinstance(cls.type, Static):
-        raise SubsetError("In a kernel, isinstance() only tells one record class from another.")
-    return number(issubclass(value.type.cls, cls.type.target))
-
-
 INTRINSICS: dict[Any, Intrinsic] = {
     abs: _abs,
     bool: operators.truth,
     float: _float,
     int: partial(_whole, "trunc"),
-    isinstance: _isinstance,
     len: _len,
     max: partial(_extreme, "max"),
     min: partial(_extreme, "min"),

@@ -80,4 +80,4 @@ class Source:
 @lru_cache(maxsize=64)
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
-    return {(node.name, min(each.lineno for each in (node, *node.decorator_list))): node for node in functions}
+    return {(node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])): node for node in functions}
