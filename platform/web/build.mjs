@@ -1,6 +1,7 @@
 // Builds the browser's files into the gateway's package, or into the folder given as the first argument.
 import { execFileSync } from "node:child_process";
-import { cp, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { cp, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 
@@ -9,7 +10,7 @@ const out = resolve(process.argv[2] ?? join(here, "../../gateway/tickroom_gatewa
 const modules = join(here, "node_modules");
 const BUNDLED = ["three", "three-mesh-bvh"];
 
-/** Each entry is one whole file. The pages reach client.js and viewer.js by address, so neither is bundled twice. */
+/** The pages reach client.js and viewer.js by address, so neither is bundled twice. */
 const siblings = {
   name: "siblings",
   setup(bundler) {
@@ -20,24 +21,38 @@ const siblings = {
   },
 };
 
-async function bundle() {
+const common = {
+  absWorkingDir: here,
+  outdir: out,
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: ["es2022", "safari16"],
+  logLevel: "warning",
+};
+
+async function bundlePages() {
+  const entryPoints = {
+    client: "src/client/index.ts",
+    home: "src/pages/home.ts",
+    play: "src/pages/play.ts",
+    style: "src/pages/style.css",
+    viewer: "src/viewer/viewer.css",
+  };
+  await build({ ...common, entryPoints, plugins: [siblings] });
+}
+
+/** Each system is a chunk of its own. The gateway serves chunks as immutable, so their names carry a hash. */
+async function bundleViewer() {
+  const folder = join(here, "src/viewer");
+  const systems = (await readdir(folder)).filter((name) => existsSync(join(folder, name, "index.ts"))).sort();
   await build({
-    absWorkingDir: here,
-    entryPoints: [
-      { in: "src/client/index.ts", out: "client" },
-      { in: "src/viewer/index.ts", out: "viewer" },
-      { in: "src/viewer/viewer.css", out: "viewer" },
-      { in: "src/pages/home.ts", out: "home" },
-      { in: "src/pages/play.ts", out: "play" },
-      { in: "src/pages/style.css", out: "style" },
-    ],
-    outdir: out,
-    bundle: true,
-    minify: true,
-    format: "esm",
-    target: ["es2022", "safari16"],
-    plugins: [siblings],
-    logLevel: "warning",
+    ...common,
+    entryPoints: { viewer: "src/viewer/index.ts" },
+    splitting: true,
+    chunkNames: "chunks/[hash]",
+    define: { DRAWN_SYSTEMS: JSON.stringify(systems) },
+    logOverride: { "empty-glob": "silent" },
   });
 }
 
@@ -68,7 +83,7 @@ async function declareTypes() {
   await writeFile(join(out, "package.json"), `${JSON.stringify(description, null, 2)}\n`);
 }
 
-await rm(join(out, "types"), { recursive: true, force: true });
+for (const stale of ["types", "chunks"]) await rm(join(out, stale), { recursive: true, force: true });
 await mkdir(out, { recursive: true });
-await Promise.all([bundle(), copyFiles()]);
+await Promise.all([bundlePages(), bundleViewer(), copyFiles()]);
 await declareTypes();

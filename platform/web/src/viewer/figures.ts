@@ -1,6 +1,7 @@
 /** One figure for each entity in the drawn snapshot. */
 
 import * as THREE from "three";
+import { isQuat } from "../client/poses.js";
 import type { Entity, EntitySchema, Look, Snapshot } from "../client/types.js";
 import type { DrawnLevel } from "./level.js";
 import { Looks, lookOf } from "./looks.js";
@@ -91,9 +92,12 @@ function place(figure: Figure, entity: Entity, level: DrawnLevel): void {
   const { object, shadow, look } = figure;
   figure.entity = entity;
   object.position.copy(entity.pos);
-  object.rotation.z = entity.heading;
+  const { rotation } = entity;
+  if (isQuat(rotation)) object.quaternion.set(rotation.x, rotation.y, rotation.z, rotation.w).normalize();
+  else object.rotation.set(0, 0, entity.heading);
   const drop = look.shape === "none" ? SHADOW_REACH_M : level.reach(object.position, DOWN, SHADOW_REACH_M);
   shadow.visible = drop < SHADOW_REACH_M;
-  shadow.position.z = SHADOW_LIFT_M - drop;
+  shadow.quaternion.copy(object.quaternion).invert(); // it lies flat, however its figure tumbles
+  shadow.position.set(0, 0, SHADOW_LIFT_M - drop).applyQuaternion(shadow.quaternion);
   shadow.scale.setScalar(look.size[0] * (1 - drop / SHADOW_REACH_M) * (look.shape === "coin" ? 0.7 : 1.2));
 }

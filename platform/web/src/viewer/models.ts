@@ -13,13 +13,19 @@ const MATTE_PROPERTIES = [
   ...["transparent", "opacity", "alphaTest", "depthWrite", "side", "vertexColors", "flatShading"],
 ] as (keyof THREE.MeshStandardMaterial)[];
 
+export interface DracoFiles {
+  readonly js: string;
+  readonly wasm: string;
+}
+
 export class Models {
   readonly #room: Room;
   readonly #physical: boolean;
-  readonly #draco = new DRACOLoader().setDecoderPath(new URL(".", import.meta.url).href);
+  readonly #draco = new DRACOLoader();
   readonly #loaded = new Map<string, Promise<THREE.Object3D>>();
 
-  constructor(room: Room, physical: boolean) {
+  constructor(room: Room, physical: boolean, draco: DracoFiles) {
+    this.#draco.setDecoderPath(draco);
     this.#room = room;
     this.#physical = physical;
   }

@@ -8,10 +8,11 @@ import { type Aim, Controls } from "./controls.js";
 import { Figures } from "./figures.js";
 import { DrawnLevel } from "./level.js";
 import { fitModel } from "./looks.js";
-import { Models } from "./models.js";
+import { type DracoFiles, Models } from "./models.js";
 import { FollowCamera } from "./orbit.js";
 import { Names, Scoreboard } from "./roster.js";
 import { release, Stage } from "./stage.js";
+import { attachSystems } from "./systems.js";
 import type { RayHit, Viewer, ViewerOptions } from "./types.js";
 
 const AIM_REACH_M = 200;
@@ -41,13 +42,13 @@ export class DefaultViewer implements Viewer {
   #lastMs: number | null = null;
   #drawnMe: Entity | null = null;
 
-  constructor(room: Room, root: HTMLElement, options: ViewerOptions) {
+  constructor(room: Room, root: HTMLElement, options: ViewerOptions, draco: DracoFiles) {
     this.#room = room;
     this.#options = options;
     root.append(this.#frame);
     this.#stage = new Stage(this.#frame);
     this.#frame.append(this.hud);
-    this.#models = new Models(room, options.physical ?? false);
+    this.#models = new Models(room, options.physical ?? false, draco);
     this.#scoreboard = options.scoreboard === false ? null : new Scoreboard(this.hud, options.scoreboard ?? "score");
     if (options.crosshair) this.hud.append(element("div", "tr-crosshair"));
     this.scene.add(this.#figures.object);
@@ -69,6 +70,13 @@ export class DefaultViewer implements Viewer {
   async start(): Promise<void> {
     this.#ended.signal.addEventListener("abort", this.#room.on("game", () => void this.#showGame()));
     await this.#showGame();
+    await attachSystems({
+      viewer: this,
+      room: this.#room,
+      signal: this.#ended.signal,
+      body: (id) => this.#figures.byId.get(id)?.body,
+      warn: (message) => this.#warn(message),
+    });
     this.#draw(performance.now());
     this.renderer.setAnimationLoop((nowMs) => this.#draw(nowMs));
   }
