@@ -104,6 +104,15 @@ def test_a_client_that_runs_ahead_without_steering_is_trimmed(walkers):
     assert seq - table.sim.seats[ann.seat].input_seq <= 1
 
 
+def test_numbers_that_a_client_skipped_are_not_waited_for(walkers):
+    table = Table(walkers)
+    ann = table.join("ann")
+    for seq in (1, 15):
+        raw_input(table, ann, seq)
+        table.run(50)
+        assert table.sim.seats[ann.seat].input_seq == seq
+
+
 def test_an_input_sent_twice_counts_once_even_across_a_failover(walkers):
     table = Table(walkers)
     ann = table.join("ann")

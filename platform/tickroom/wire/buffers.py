@@ -100,7 +100,9 @@ class JitterBuffer(InputBuffer):
 
     def _next_slot(self, now_ms: int) -> int | None:
         if self.slot is not None and abs(self.newest - self.slot) <= self._horizon:
-            return self.slot + 1 + self._surplus()
+            skips_ahead = bool(self._queue) and self._queue[0].seq > self.slot + 1  # what it skipped will never come
+            if not skips_ahead:
+                return self.slot + 1 + self._surplus()
         # The newest input that has waited half a tick: that much slack rides out a steady line's jitter.
         self._watched, self._least_slack_ms = 0, math.inf
         ready = [each.seq for each in self._queue if abs(now_ms - each.arrived_ms) >= self._tick_ms / 2]

@@ -70,10 +70,8 @@ export class InputCodec {
       const point = value as Vec3 | null;
       for (const [at, part] of (lane.type === "point" ? [point?.x, point?.y, point?.z] : [value]).entries()) {
         if (typeof part !== "number" && typeof part !== "boolean") {
-          throw new TickroomError(
-            "invalid_input",
-            `The ${lane.type} control "${name}" cannot be ${JSON.stringify(value)}.`,
-          );
+          const shown = JSON.stringify(value);
+          throw new TickroomError("invalid_input", `The ${lane.type} control "${name}" cannot be ${shown}.`);
         }
         packed[first + at] = quantize(lane, part);
       }
@@ -102,7 +100,7 @@ export class InputCodec {
 
   /**
    * The input of the tick in progress, after the controls changed to `wanted`. Letting go waits for the next tick, so
-   * a tap is never lost and a body that was drawn moving never slides back. A press keeps the aim that it was made with.
+   * a tap is never lost and a body that was drawn moving never slides back. A press keeps its own aim.
    */
   amend(current: Packed, wanted: Packed): Packed {
     const stops = this.#lanes.every(({ type }, at) => type !== "axis" || wanted[at] === this.rest[at]);
