@@ -18,13 +18,15 @@ from tickroom.physics.shapes import (
     Sphere,
     turn,
 )
+from tickroom.rules.backend import Destination, Reply
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.fields import field
-from tickroom.rules.handlers import command, derived
+from tickroom.rules.handlers import backend_command, command, derived
 from tickroom.rules.inputs import Angle, Axis, Held, Input, Point, Press
 from tickroom.rules.level import Level
 from tickroom.rules.limits import MaxLength, Range
 from tickroom.rules.look import Look
+from tickroom.rules.migration import Saved
 from tickroom.rules.record import Event, Record
 from tickroom.rules.room import Room
 from tickroom.rules.seat import Seat
@@ -44,6 +46,7 @@ __all__ = [
     "BuildError",
     "Capsule",
     "Collider",
+    "Destination",
     "Entity",
     "Event",
     "Held",
@@ -60,7 +63,9 @@ __all__ = [
     "Range",
     "Record",
     "Refuse",
+    "Reply",
     "Room",
+    "Saved",
     "Seat",
     "Shape",
     "Sphere",
@@ -68,6 +73,7 @@ __all__ = [
     "TickroomError",
     "Tunables",
     "Vec3",
+    "backend_command",
     "command",
     "derived",
     "field",

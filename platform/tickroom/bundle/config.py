@@ -17,9 +17,9 @@ _DAY_S = 86_400
 _LEVEL_KEYS = ("shapes", "spots", "rest_pose")
 _KIND_KEYS = (
     *("class", "seats", "spectators", "bots", "tick_hz", "persistent", "grace_s", "empty_s", "reserve_s"),
-    *("rewind_ms", "interest_m", "match_by", "budget", "controls", "level", "levels", *_LEVEL_KEYS),
+    *("rewind_ms", "replay_days", "interest_m", "match_by", "budget", "controls", "level", "levels", *_LEVEL_KEYS),
 )
-_GAME_KEYS = ("id", "title", "description", "guests", "named_rooms", "tunables", "kinds")
+_GAME_KEYS = ("id", "title", "description", "guests", "named_rooms", "version", "requirements", "tunables", "kinds")
 _SHAPE_SIZES = {"box": ("size",), "sphere": ("radius",), "capsule": ("radius", "height")}
 
 
@@ -58,6 +58,8 @@ def read_config(text: str) -> GameConfig:
         "description": top.get("description", str, ""),
         "guests": top.get("guests", bool, True),
         "named_rooms": top.choice("named_rooms", ("backend", "anyone"), "backend"),
+        "version": top.number("version", 1, 2**31, 1, whole=True),
+        "requirements": top.texts("requirements"),
         "default_kind": next(iter(kinds)),
     }
     return GameConfig(settings, kinds, top.table("tunables"))
@@ -85,9 +87,6 @@ def _kind(table: Table) -> KindConfig:
     grace_s = table.number("grace_s", 0, inf, 30.0)
     budget = table.table("budget")
     budget.only(("handler", "tick"))
-    match_by = table.get("match_by", list, [])
-    if not all(isinstance(name, str) for name in match_by):
-        raise table.error("match_by", "must list the names of the room's fields, in quotes.")
     settings = {
         "class": table.get("class", str, None),
         "seats": seats,
@@ -100,7 +99,8 @@ def _kind(table: Table) -> KindConfig:
         "reserve_s": table.number("reserve_s", 1, _DAY_S, 30.0),
         "rewind_ms": table.number("rewind_ms", 0, 2000, 600, whole=True),
         "interest_m": table.number("interest_m", 0.1, 1e6, None),
-        "match_by": match_by,
+        "match_by": table.texts("match_by"),
+        "replay_days": table.number("replay_days", 0, 365, 0.0),
         "controls": table.table("controls").values,
         "budget": {
             "handler": budget.number("handler", 100, 10**7, 100_000, whole=True),

@@ -16,13 +16,15 @@ from tickroom.bundle.modules import GameModules
 from tickroom.engine.kinds import BodyKind, Kernel
 from tickroom.engine.move import is_predicted
 from tickroom.errors import BuildError, TickroomError
-from tickroom.rules.annotations import Signature, hint_of, source_of
+from tickroom.rules.annotations import Signature, hint_of, source_of, type_of
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.hints import near_name
 from tickroom.rules.inputs import Input
 from tickroom.rules.level import Level
 from tickroom.rules.room import Room
 from tickroom.rules.schema import Declarations, classes_in
+from tickroom.sim.events import REPLY
+from tickroom.sim.migrating import Migrator
 from tickroom.sim.systems import systems_of
 from tickroom.wire.inputs import InputCodec
 
@@ -69,6 +71,10 @@ class RoomKind:
         self.create_units = CREATE_BUDGETS * self.handler_units
         self.rewind_ticks = ceil(config["rewind_ms"] * self.tick_hz / 1000)
         self.tunables: Mapping[str, Any] = game.build.manifest["tunables"]
+        self.tunable_types = {name: type_of(type(value)) for name, value in self.tunables.items()}
+        self.kinds = list(game.build.manifest["kinds"])
+        self.version: int = game.build.manifest["version"]
+        self.current_character = Migrator(game).current_character
         self.levels = {name: Level(name, level["spots"]) for name, level in config["levels"].items()}
         self.data = {path.removeprefix(DATA): data for path, data in game.build.files.items() if path.startswith(DATA)}
         self.codec = InputCodec(config["schema"]["input"])
@@ -107,6 +113,18 @@ class RoomKind:
                 "physics": _digest([self._kernel and _digest(self._kernel.wasm.hex()), self.config["systems"]]),
             }
         return self._fingerprints[level]
+
+    @cached_property
+    def saved_schema(self) -> dict[str, Any]:
+        """What a save says of itself, so that another build can migrate it."""
+        schema = self.config["schema"]
+        classes = {
+            each["name"]: {field["name"]: [field["type"], field["character"]] for field in each["fields"]}
+            for each in (schema["room"], *schema["entities"])
+        }
+        replies = {name: command["reply"] for name, command in schema["commands"].items()}
+        events = {name: _digest(described) for name, described in (schema["events"] | {REPLY: replies}).items()}
+        return {"classes": classes, "events": events, "tick_hz": self.tick_hz}
 
     def load_engine(self, level: str) -> Engine | None:
         if self._kernel is None:

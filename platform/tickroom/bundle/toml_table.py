@@ -60,6 +60,12 @@ class Table:
             raise self.error(key, f"must be three numbers, not {value!r}.")
         return [float(each) for each in value]
 
+    def texts(self, key: str) -> list[str]:
+        value: list[str] = self.get(key, list, [])
+        if not all(isinstance(each, str) for each in value):
+            raise self.error(key, f"must be a list of texts in quotes, not {value!r}.")
+        return value
+
     def choice(self, key: str, choices: Collection[str], default: Any = NEEDED) -> str:
         value: str = self.get(key, str, default)
         if value not in choices:

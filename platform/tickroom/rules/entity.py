@@ -96,7 +96,7 @@ class Player(Entity, Generic[RoomT, InputT]):
         for name, each in type(self)._fields.items():
             if each.declared.character and name in saved:
                 try:
-                    self._values[each.index] = each.type.decode(saved[name], NO_ENTITIES)
+                    self._values[each.index] = each.type.decode(saved[name], NO_ENTITIES._replace(lenient=True))
                 except InvalidValue as error:
                     raise Refuse("character_unreadable", f"The saved character's {name}: {error}.") from None
 

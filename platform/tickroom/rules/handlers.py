@@ -24,6 +24,19 @@ def is_command(value: object) -> bool:
     return getattr(value, "_command", False) is True
 
 
+def backend_command(method: F) -> F:
+    """Lets the studio's backend, and no player, call this method of the Room, or of a Player for its character.
+
+    A character that is in no room is commanded too: then only what the method does to its character fields is kept.
+    """
+    method.__dict__["_backend_command"] = True
+    return method
+
+
+def is_backend_command(value: object) -> bool:
+    return getattr(value, "_backend_command", False) is True
+
+
 class Derived(Generic[T]):
     def __init__(self, build: Callable[[Any], T], sources: tuple[str, ...]) -> None:
         self.build = build

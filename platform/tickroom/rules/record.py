@@ -42,6 +42,12 @@ class Event(Record):
     """Something that happened, for `room.emit`. Clients know it by its class name."""
 
 
+class Notice(Event):
+    """A message from an operator."""
+
+    text: str
+
+
 class RecordType(Type):
     name = "record"
     mutable = True
@@ -68,7 +74,7 @@ class RecordType(Type):
     def decode(self, plain: Any, into: Decoding) -> Any:
         if not isinstance(plain, dict):
             raise mismatch(f"the fields of {self.cls.__name__}", plain)
-        for name in plain:
+        for name in () if into.lenient else plain:
             if name not in self.fields:
                 raise InvalidValue(f"{str(name)[:40]!r} is unknown.{near_name(name, self.fields)}")
         record: Any = object.__new__(self.cls)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from tickroom.errors import TickroomError
+from tickroom.rules.backend import Destination
 from tickroom.rules.budget import charge
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.fields import field
@@ -48,6 +49,9 @@ class Room(Queries):
 
     def on_leave(self, player: Any) -> None:
         """A player is about to be removed. Its character is saved after this."""
+
+    def on_transfer_failed(self, player: Any, code: str) -> None:
+        """The other room refused a player, or could not run. The player is still here."""
 
     def on_round_end(self) -> Record | None:
         """Returns the round's result, which the studio receives exactly once."""
@@ -187,6 +191,23 @@ class Room(Queries):
     def emit(self, event: Event, to: Player[Any, Any] | str | None = None) -> None:
         """Sends an event to one player, to a team by its name, or to everyone."""
         self._in_world.outlet.emit(event, to)
+
+    def report(self, result: Record) -> None:
+        """Adds a result to the studio's stream, exactly once, without ending a round."""
+        self._in_world.outlet.result(self.round, result)
+
+    def call(
+        self, service: str, request: Record, *, then: Callable[..., object] | None = None, timeout: float = 30.0
+    ) -> None:
+        """Posts a request to a service that the operator has named, once this step is committed.
+
+        `then` is a method of the room or of an entity. It gets a `Reply`, and the request too if it takes one more.
+        """
+        self._in_world.calls.call(service, request, then, timeout)
+
+    def transfer(self, player: Player[Any, Any], to: Destination, data: Record | None = None) -> None:
+        """Moves a player and its character to another room, if that room takes it. There `data` is `seat.data`."""
+        self._in_world.portals.transfer(player, to, data)
 
     def kick(self, player: Player[Any, Any], message: str = "You were removed from the room.") -> None:
         """Frees a player's seat, once this step's handlers have run."""

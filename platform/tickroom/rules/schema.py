@@ -12,10 +12,10 @@ from tickroom.errors import BuildError
 from tickroom.rules.annotations import Signature, field_error, resolve, source_of, type_of
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.fields import REQUIRED, Field
-from tickroom.rules.handlers import Derived, is_command
+from tickroom.rules.handlers import Derived, is_backend_command, is_command
 from tickroom.rules.hints import near_name
 from tickroom.rules.inputs import Input, controls_of
-from tickroom.rules.record import Event, Record, RecordType
+from tickroom.rules.record import Event, Notice, Record, RecordType
 from tickroom.rules.room import Room
 from tickroom.rules.stateful import Stateful
 
@@ -51,8 +51,9 @@ class Declarations:
         self._check_room()
         self.input = self._input_class()
         self.controls = controls_of(self.input)
-        self.events = {cls: type_of(cls) for cls in classes_in(modules, Event).values()}
-        self.commands = {cls: _commands_of(cls) for cls in self.players}
+        self.events = {cls: type_of(cls) for cls in ({"Notice": Notice} | _own_events(modules)).values()}
+        self.commands = {cls: _commands_of(cls, is_command) for cls in self.players}
+        self.backend_commands = {cls: _commands_of(cls, is_backend_command) for cls in (room, *self.players)}
         self.options = _options_of(room)
 
     def describe(self, kernel_fields: Mapping[str, Mapping[str, float | None]]) -> dict[str, Any]:
@@ -71,22 +72,13 @@ class Declarations:
             ],
             "input": [described for _, described in self.controls.values()],
             "events": {cls.__name__: of.describe() for cls, of in self.events.items()},
-            "commands": self._describe_commands(),
+            "commands": _describe_commands(self.commands.values()),
+            "backend_commands": {
+                "room": _describe_commands([self.backend_commands[self.room]]),
+                "character": _describe_commands(self.backend_commands[cls] for cls in self.players),
+            },
             "options": self.options and self.options.describe(),
         }
-
-    def _describe_commands(self) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for commands in self.commands.values():
-            for name, (method, signature) in commands.items():
-                arguments = [
-                    {"name": key, "type": of.describe(), "required": key in signature.required}
-                    for key, of in signature.arguments.items()
-                ]
-                described = {"arguments": arguments, "reply": signature.reply and signature.reply.describe()}
-                if found.setdefault(name, described) != described:
-                    raise BuildError(f"Two commands are named {name!r}, with different types.", *source_of(method))
-        return found
 
     def _check_room(self) -> None:
         room = self.room
@@ -142,6 +134,8 @@ def _check_class(cls: type[Stateful]) -> None:
                 raise BuildError(message, *source_of(member.build))
         elif is_command(member) and not issubclass(cls, Player):
             raise BuildError(f"The command {name!r} must be a method of a Player.", *source_of(member))
+        elif is_backend_command(member) and not issubclass(cls, Player | Room):
+            raise BuildError(f"The command {name!r} must be a method of a Room or a Player.", *source_of(member))
         elif inspect.iscoroutinefunction(member):
             raise BuildError(f"{name} cannot be async: rules do no I/O. For later, use a timer.", *source_of(member))
 
@@ -156,8 +150,17 @@ def _check_field(cls: type[Stateful], each: Field) -> None:
             raise field_error(cls, each, "a character leaves the room, so it cannot refer to an entity.")
 
 
-def _commands_of(cls: type) -> dict[str, Command]:
-    return {name: Command(method, Signature.of(method)) for name, method in inspect.getmembers(cls, is_command)}
+def _commands_of(cls: type, marked: Callable[[object], bool]) -> dict[str, Command]:
+    return {name: Command(method, Signature.of(method)) for name, method in inspect.getmembers(cls, marked)}
+
+
+def _own_events(modules: Sequence[ModuleType]) -> dict[str, type[Event]]:
+    events = classes_in(modules, Event)
+    if "Notice" in events:
+        raise BuildError(
+            "The event Notice carries operators' messages. Choose another name.", *events["Notice"]._source
+        )
+    return events
 
 
 def _options_of(room: type[Room]) -> RecordType | None:
@@ -174,6 +177,20 @@ def _options_of(room: type[Room]) -> RecordType | None:
         raise BuildError("A seat's options must be a Record.", *source_of(room.on_join))
     resolve(declared[0])
     return RecordType(declared[0])
+
+
+def _describe_commands(classes: Iterable[Mapping[str, Command]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for commands in classes:
+        for name, (method, signature) in commands.items():
+            arguments = [
+                {"name": key, "type": of.describe(), "required": key in signature.required}
+                for key, of in signature.arguments.items()
+            ]
+            described = {"arguments": arguments, "reply": signature.reply and signature.reply.describe()}
+            if found.setdefault(name, described) != described:
+                raise BuildError(f"Two commands are named {name!r}, with different types.", *source_of(method))
+    return found
 
 
 def _describe_fields(cls: type[Stateful], grids: Mapping[str, float | None]) -> list[dict[str, Any]]:

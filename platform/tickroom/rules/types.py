@@ -38,6 +38,7 @@ class Decoding(NamedTuple):
 
     find: Callable[[int], Entity | None]
     home: Home | None = None
+    lenient: bool = False  # skips the fields that a record does not have
 
 
 NO_ENTITIES = Decoding(lambda _: None)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tickroom.errors import TickroomError
+from tickroom.rules import schema
 from tickroom.rules.hints import near_name
 from tickroom.rules.types import Decoding, InvalidValue, Type
 from tickroom.sim.events import REPLY
@@ -32,20 +33,26 @@ def _dispatch(world: World, seat: SeatState, command: Command) -> None:
     if not seat.entity:
         raise TickroomError("spectating", "A spectator cannot send commands.")
     player = world.seating.player(seat)
-    known = world.kind.declared.commands[type(player)]
-    if command.name not in known:
-        message = f"There is no command {command.name[:40]!r}.{near_name(command.name, known)}"
-        raise TickroomError("unknown_command", message)
     if world.outcome.units >= world.kind.tick_units:
         raise TickroomError("room_busy", "The room has spent this step's budget on commands. Send it again.")
-    signature = known[command.name].signature
-    try:
-        arguments = signature.decode(command.arguments, Decoding(world.state.entities.get))
-    except InvalidValue as error:
-        raise TickroomError("invalid_command", f"{command.name}: {error}") from None
-    ran = world.run(_call, getattr(player, command.name), arguments, world, command, signature.reply)
+    known = world.kind.declared.commands[type(player)]
+    arguments, reply = checked_command(world, known, command.name, command.arguments)
+    ran = world.run(_call, getattr(player, command.name), arguments, world, command, reply)
     if ran.error is not None:
         raise ran.error
+
+
+def checked_command(
+    world: World, known: Mapping[str, schema.Command], name: str, given: Any
+) -> tuple[dict[str, Any], Type | None]:
+    """A command's arguments, and the type of its reply."""
+    if name not in known:
+        raise TickroomError("unknown_command", f"There is no command {name[:40]!r}.{near_name(name, known)}")
+    signature = known[name].signature
+    try:
+        return signature.decode(given, Decoding(world.state.entities.get)), signature.reply
+    except InvalidValue as error:
+        raise TickroomError("invalid_command", f"{name}: {error}") from None
 
 
 def _call(method: Callable[..., Any], arguments: Any, world: World, command: Command, reply: Type | None) -> None:

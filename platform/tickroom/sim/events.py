@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from tickroom.sim.packing import digest, pack
@@ -63,10 +63,19 @@ class EventLog:
             or len(self._events) > MAX_BACKLOG_EVENTS
             or self._bytes > MAX_BACKLOG_BYTES
         ):
-            event, size = self._events.popleft()
-            self._bytes -= size
-            for seat in (0,) if event.audience is None else filter(seats.__contains__, event.audience):
-                self._lost[seat] = event.seq
+            self._lose_oldest(seats)
+
+    def lose(self, names: Collection[str], seats: Any) -> None:
+        """Drops the backlog as far as the last event that a new build could not send."""
+        through = max((event.seq for event, _ in self._events if event.name in names), default=0)
+        while self._events and self._events[0][0].seq <= through:
+            self._lose_oldest(seats)
+
+    def _lose_oldest(self, seats: Any) -> None:
+        event, size = self._events.popleft()
+        self._bytes -= size
+        for seat in (0,) if event.audience is None else filter(seats.__contains__, event.audience):
+            self._lost[seat] = event.seq
 
     def forget(self, seat: int) -> None:
         self._lost.pop(seat, None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgpack
 
@@ -103,10 +103,91 @@ class End:
     reason: str = "ended"
 
 
-Arrival = Join | Reserve | Attach | Drop | Leave | Command | Recall | End
+@dataclass(frozen=True)
+class Order:
+    """A backend's command, to the room or to a character that it holds. Answers with the reply, as JSON.
 
-# Stored in journals: a tag keeps its meaning, and a class gains fields only at its end, with defaults.
-_TAGS: dict[type, int] = {Join: 1, Reserve: 2, Attach: 3, Drop: 4, Leave: 5, Command: 6, Recall: 7, End: 8}
+    An `id` that was seen before gets its first answer again. A refusal by the rules is a `Refuse`.
+    """
+
+    id: str
+    name: str
+    arguments: Any
+    account: str | None = None
+    lease: int = 0  # if it is not the seat's, the error is `not_here`
+
+
+@dataclass(frozen=True)
+class Called:
+    """The end of a `Call`: the service's JSON, or an error's code. A repeat is ignored."""
+
+    number: int
+    body: Any = None
+    error: str | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Asks whether `on_join` would take a player from another room, and if so holds a seat.
+
+    The `Join` that follows needs only its account and lease: claims, options and data are taken from here.
+    """
+
+    account: str
+    claims: Mapping[str, Any]
+    options: Mapping[str, Any]
+    guest: bool
+    data: Mapping[str, Any]
+    character: bytes | None
+
+
+@dataclass(frozen=True)
+class Transferred:
+    """The end of a `Transfer`: the id of the room that accepted its offer, or an error's code. A repeat is ignored.
+
+    The seat then closes with the code `transferred` and that id as its message, and so does a later `Attach` to it.
+    """
+
+    number: int
+    room: str | None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Tune:
+    """Sets tunables in this room. None gives one its build's value again. Answers with them all."""
+
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Announce:
+    """An operator's message, sent as the event `Notice` to one seat or to all."""
+
+    text: str
+    seat: int | None = None
+
+
+Arrival = (
+    Join
+    | Reserve
+    | Attach
+    | Drop
+    | Leave
+    | Command
+    | Recall
+    | End
+    | Order
+    | Called
+    | Offer
+    | Transferred
+    | Tune
+    | Announce
+)
+
+# A class's place here is its tag in journals, so add only at the end. A class too gains fields only at its end.
+_TAGS: dict[type, int] = {cls: tag for tag, cls in enumerate(get_args(Arrival), 1)}
 _CLASSES = {tag: cls for cls, tag in _TAGS.items()}
 
 
@@ -166,7 +247,7 @@ class HandBack:
 
 @dataclass(frozen=True)
 class Result:
-    """A finished round, for the studio's stream. `number` counts this room's results from 1."""
+    """A finished round, or a report, for the studio's stream. `number` counts this room's results from 1."""
 
     number: int
     round: int
@@ -174,7 +255,28 @@ class Result:
     data: Any  # fit for JSON
 
 
-Effect = HandBack | Result
+@dataclass(frozen=True)
+class Call:
+    """Asks for a POST to a named service, tried at least once and until `deadline_ms`. It ends with a `Called`."""
+
+    number: int  # from 1 in each room
+    service: str
+    request: Any  # fit for JSON
+    deadline_ms: int
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """Asks for an offer to a room: by `room` id, else by `name`, else any of its `kind`. It ends with `Transferred`."""
+
+    number: int  # from 1 in each room
+    kind: str
+    name: str | None
+    room: str | None
+    offer: Offer
+
+
+Effect = HandBack | Result | Call | Transfer
 
 
 class Answer(NamedTuple):

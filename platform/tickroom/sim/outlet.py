@@ -12,7 +12,7 @@ from tickroom.rules.budget import charge
 from tickroom.rules.entity import Player
 from tickroom.rules.record import Event, Record
 from tickroom.sim.events import REPLY, Logged
-from tickroom.sim.journal import Result
+from tickroom.sim.journal import Announce, Result
 from tickroom.sim.limits import BYTES_PER_UNIT, MAX_EVENT_BYTES, MAX_LOG_LENGTH, MAX_LOG_LINES, MAX_RESULT_BYTES
 from tickroom.sim.packing import pack_within
 from tickroom.wire.values import to_json
@@ -33,6 +33,11 @@ class Outlet:
             raise TypeError(f"room.emit takes an Event of this game, not {event!r}.")
         data, players = _priced(of.encode(event)), self._audience(to)
         self._world.defer(partial(self._send_to_players, type(event).__name__, data, players))
+
+    def announce(self, notice: Announce) -> None:
+        if notice.seat is not None and notice.seat not in self._world.seating.seats:
+            raise TickroomError("seat_gone", f"The room has no seat {notice.seat}.")
+        self.send_now("Notice", {"text": notice.text[:MAX_LOG_LENGTH]}, None if notice.seat is None else [notice.seat])
 
     def reply(self, data: Any, seat: int) -> None:
         self._world.defer(partial(self.send_now, REPLY, _priced(data), [seat]))
@@ -62,7 +67,7 @@ class Outlet:
 
     def result(self, round_number: int, result: Record) -> None:
         if not isinstance(result, Record):
-            raise TickroomError("invalid_result", f"on_round_end returns a Record or None, not {result!r}.")
+            raise TickroomError("invalid_result", f"A result is a Record, not {result!r}.")
         of = type_of(type(result))
         plain = of.encode(result)
         charge(200 + len(pack_within(plain, MAX_RESULT_BYTES, "result")) // BYTES_PER_UNIT)

@@ -19,6 +19,13 @@ def unpack(packed: bytes) -> Any:
     return msgpack.unpackb(packed, strict_map_key=False)
 
 
+def unpack_all(packed: bytes) -> list[Any]:
+    """Values that were packed one after another."""
+    reader = msgpack.Unpacker(strict_map_key=False, max_buffer_size=len(packed) + 1)
+    reader.feed(packed)
+    return list(reader)
+
+
 def digest(packed: bytes) -> int:
     return int.from_bytes(blake2b(packed, digest_size=8).digest(), "little")
 

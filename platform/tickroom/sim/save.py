@@ -6,11 +6,11 @@ import zlib
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
-import msgpack
-
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player
-from tickroom.sim.packing import pack, unpack
+from tickroom.sim.calls import Waiting
+from tickroom.sim.packing import pack, unpack, unpack_all
+from tickroom.sim.portals import Forward
 from tickroom.sim.seats import Reservation, SeatState
 from tickroom.sim.timers import Timer
 
@@ -40,6 +40,12 @@ def write_save(world: World, ticker: Ticker, header: dict[str, Any]) -> bytes:
         "events": world.events.to_plain(),
         "history": state.history.to_plain(),
         "overspent": ticker.overspent,
+        "version": world.kind.version,
+        "schema": world.kind.saved_schema,
+        "tuned": world.tuned,
+        "ledger": world.ledger,
+        "calls": [world.calls.last, world.calls.waiting],
+        "portals": [world.portals.last, world.portals.underway, world.portals.forwards],
         "systems": {name: system.to_plain() for name, system in world.systems.items()},
     }
     return _TAG + SAVE_FORMAT.to_bytes(2, "big") + zlib.compress(pack(saved), 1)
@@ -83,18 +89,30 @@ def load_into(world: World, ticker: Ticker, saved: dict[str, Any]) -> None:
     seating.reservations = {account: Reservation(*plain) for account, plain in saved["reservations"].items()}
     seating.leases.load(saved["leases"])
     world.events.load(saved["events"])
+    before, after = saved["schema"]["events"], world.kind.saved_schema["events"]
+    world.events.lose({name for name in before if before[name] != after.get(name)}, seating.seats)
+    _load_beyond(world, saved)
     world.state.history.load(saved["history"])
     ticker.overspent = saved["overspent"]
     for name, system in world.systems.items():
         system.restored(saved["systems"].get(name))
 
 
+def _load_beyond(world: World, saved: dict[str, Any]) -> None:
+    """What ties the room to operators, backends and other rooms."""
+    defaults = world.kind.tunables
+    world.tune({name: value for name, value in saved["tuned"].items() if type(defaults.get(name)) is type(value)})
+    world.ledger = saved["ledger"]
+    world.calls.last, waiting = saved["calls"]
+    world.calls.waiting = {number: Waiting(*each) for number, each in waiting.items()}
+    world.portals.last, world.portals.underway, forwards = saved["portals"]
+    world.portals.forwards = {seat: Forward(*each) for seat, each in forwards.items()}
+
+
 def _load_rows(world: World, packed: bytes) -> None:
     """Every object exists before any value is read, since values refer to each other."""
     state = world.state
-    reader = msgpack.Unpacker(strict_map_key=False, max_buffer_size=MAX_SAVE_BYTES)
-    reader.feed(packed)
-    (_, _, world.room._row), *rows = reader
+    (_, _, world.room._row), *rows = unpack_all(packed)
     for entity_id, name, row in rows:
         entity = state.entities[entity_id] = object.__new__(world.kind.declared.entities[name])
         entity._blank()

@@ -53,13 +53,13 @@ class Schedule:
 
     def cancel_method(self, handler: Any) -> None:
         """Stops the timers that earlier handlers set for a method."""
-        owner, name = self._named(handler)
+        owner, name = self.named(handler)
         for timer in self.timers.owned_by(owner._id):
             if timer.method == name:
                 self.cancel(timer.id)
 
     def _set(self, wall: bool, due: int, period: int, handler: Any, args: tuple[Any, ...], kwargs: Any) -> int:
-        owner, name = self._named(handler)
+        owner, name = self.named(handler)
         given = inspect.signature(handler).bind(*args, **kwargs).arguments
         arguments = self._world.kind.signature(handler.__func__).encode(given)
         timer = Timer(self.next_id, wall, due, period, owner._id, name, arguments)
@@ -74,12 +74,12 @@ class Schedule:
         self._world.defer(partial(self.timers.add, timer))
         return timer.id
 
-    def _named(self, handler: Any) -> tuple[Stateful, str]:
+    def named(self, handler: Any) -> tuple[Stateful, str]:
         owner, name = getattr(handler, "__self__", None), getattr(handler, "__name__", "")
         if not isinstance(owner, Stateful) or getattr(owner, name, None) != handler:
-            raise TypeError("A timer is saved by name, so its handler must be a method of the room or of an entity.")
+            raise TypeError("A handler is saved by name, so it must be a method of the room or of an entity.")
         if owner._world is not self._world or owner._gone:
-            raise TickroomError("not_spawned", f"{owner!r} is not in the room, so it cannot have a timer.")
+            raise TickroomError("not_spawned", f"{owner!r} is not in the room, so its methods cannot be called later.")
         return owner, name
 
     def fire(self, wall: bool, units_until: int) -> None:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player, arriving
-from tickroom.rules.hints import near_name
 from tickroom.rules.seat import Seat
-from tickroom.rules.types import NO_ENTITIES, InvalidValue
-from tickroom.sim.journal import Attach, Closed, Drop, HandBack, Join, Leave, Recall, Reserve
+from tickroom.sim.journal import Attach, Closed, Drop, HandBack, Join, Leave, Offer, Recall, Reserve
 from tickroom.sim.leases import Leases
-from tickroom.sim.seats import Reservation, SeatState, display_name, read_character, write_character
+from tickroom.sim.seats import Reservation, SeatState, display_name, read_character, read_options, write_character
 
 if TYPE_CHECKING:
     from tickroom.sim.world import World
@@ -54,7 +53,7 @@ class Seating:
         return self._bot_seat(player.id) if player.bot else arriving.get() or self._bot_seat(player.id)
 
     def join(self, join: Join) -> int:
-        seat = self._find(join.account, join.spectator)
+        seat = self.find(join.account, join.spectator)
         if join.lease and (join.lease < seat.lease if seat else self.leases.is_stale(join)):
             raise TickroomError("stale_join", "The character was recalled while this join was on its way.")
         try:
@@ -75,11 +74,25 @@ class Seating:
         self._admit(sum(map(self._is_new, reserve.accounts)))
         expires_ms = self._in(self._config["reserve_s"] if reserve.seconds is None else reserve.seconds)
         for account, data in reserve.accounts.items():
-            if self._find(account, spectator=False) is None:
+            if self.find(account, spectator=False) is None:
                 self.reservations[account] = Reservation(data, expires_ms)
 
+    def offer(self, offer: Offer) -> None:
+        world = self._world
+        if self.find(offer.account, spectator=False) is not None:
+            return
+        self._admit(self._is_new(offer.account))
+        join = Join(offer.account, offer.claims, offer.options, offer.guest, character=offer.character)
+        ran = world.run(self._enter, world.room.on_join, self._shown(self._new_seat(join, offer.data)), keep=False)
+        if ran.error is not None:
+            raise ran.error
+        offered = [offer.claims, offer.options, offer.guest]
+        self.reservations[offer.account] = Reservation(offer.data, self._in(self._config["reserve_s"]), offered)
+
     def attach(self, attach: Attach) -> int:
-        seat = self.seats.get(attach.seat)
+        seat, forward = self.seats.get(attach.seat), self._world.portals.forwards.get(attach.seat)
+        if forward is not None and forward.account == attach.account:
+            raise TickroomError("transferred", forward.room)
         if seat is None or seat.account != attach.account:
             raise TickroomError("seat_gone", "This seat is no longer held. Join again.")
         if 0 < attach.epoch < seat.epoch:
@@ -104,7 +117,7 @@ class Seating:
             self.unseat(self.seats[leave.seat], leave.code, leave.message)
 
     def recall(self, recall: Recall) -> None:
-        seat = self._find(recall.account, spectator=False)
+        seat = self.find(recall.account, spectator=False)
         if seat is not None and seat.lease <= recall.lease:
             seat.lease = recall.lease
             self.unseat(seat, "recalled", "Your character was called out of this room.")
@@ -156,27 +169,31 @@ class Seating:
         character = None
         if seat.entity:
             player = self.player(seat)
-            self._remove(player)
-            fields = {
-                name: player._row[each.index] for name, each in type(player)._fields.items() if each.declared.character
-            }
-            character = write_character(seat.character, fields)
+            world.run(world.room.on_leave, player)
+            character = self.character_of(seat)
+            world.run_own(world.state.despawn, player)
             del self.by_entity[seat.entity]
+        world.portals.underway.pop(seat.id, None)
         if seat.lease:
             self._hand_back(seat.account, seat.lease, character)
         del self.seats[seat.id]
         world.events.forget(seat.id)
         world.outcome.closed.append(Closed(seat.id, code, message))
 
+    def character_of(self, seat: SeatState) -> bytes:
+        player = self.player(seat)
+        declared = type(player)._fields.values()
+        return write_character(seat.character, {f.name: player._row[f.index] for f in declared if f.declared.character})
+
     def _remove(self, player: AnyPlayer) -> None:
         self._world.run(self._world.room.on_leave, player)
         self._world.run_own(self._world.state.despawn, player)
 
-    def _find(self, account: str, spectator: bool) -> SeatState | None:
+    def find(self, account: str, spectator: bool) -> SeatState | None:
         return next((s for s in self.seats.values() if s.account == account and (not s.entity) == spectator), None)
 
     def _is_new(self, account: str) -> bool:
-        return account not in self.reservations and self._find(account, spectator=False) is None
+        return account not in self.reservations and self.find(account, spectator=False) is None
 
     def _admit(self, newcomers: int) -> None:
         if self._world.ending is not None:
@@ -186,22 +203,28 @@ class Seating:
         if newcomers > self.free:
             raise TickroomError("room_full", f"The room has {self.free} free seats, and this needs {newcomers}.")
 
-    def _seat(self, join: Join) -> SeatState:
-        world = self._world
-        held = None if join.spectator else self.reservations.get(join.account)
-        seat = SeatState(
+    def _new_seat(self, join: Join, data: Mapping[str, Any]) -> SeatState:
+        kind = self._world.kind
+        return SeatState(
             id=self.next_id,
             account=join.account,
             name=display_name(join.options, join.claims, f"Player {self.next_id}"),
             guest=join.guest,
             claims=join.claims,
             options={} if join.spectator else join.options,
-            data=held.data if held else {},
+            data=data,
             lease=join.lease,
-            character=join.character,
-            event_floor=world.events.last,
+            character=None if join.spectator else kind.current_character(join.character),
+            event_floor=self._world.events.last,
             expires_ms=self._in(self._config["reserve_s"]),
         )
+
+    def _seat(self, join: Join) -> SeatState:
+        held = None if join.spectator else self.reservations.get(join.account)
+        if held is not None and held.offered is not None:
+            claims, options, guest = held.offered
+            join = replace(join, claims=claims, options=options, guest=guest)
+        seat = self._new_seat(join, held.data if held else {})
         if not join.spectator:
             self._seat_player(seat)
         elif len(self.seats) - len(self.by_entity) >= self._config["spectators"]:
@@ -241,23 +264,11 @@ class Seating:
     def _shown(self, seat: SeatState) -> Seat[Any]:
         claims, data = copy.deepcopy((seat.claims, seat.data))  # so that rules cannot change what is saved
         character = read_character(seat.character)["fields"]
-        return Seat(seat.account, seat.name, self._options(seat.options), seat.guest, False, claims, data, character)
+        options = read_options(self._world.kind, seat.options, seated=bool(seat.entity))
+        return Seat(seat.account, seat.name, options, seat.guest, False, claims, data, character)
 
     def _bot_seat(self, number: int) -> Seat[Any]:
-        return Seat(f"bot-{number}", f"Bot {number}", self._options({}), bot=True)
-
-    def _options(self, given: Mapping[str, Any]) -> Any:
-        declared = self._world.kind.declared.options
-        own = [] if declared is None else list(declared.fields)
-        known = ["name", *self._config["match_by"], *own]
-        for name in given:
-            if name not in known:
-                raise TickroomError("invalid_options", f"There is no option {name[:40]!r}.{near_name(name, known)}")
-        try:
-            chosen = {name: given[name] for name in own if name in given}
-            return declared and declared.decode(chosen, NO_ENTITIES)
-        except InvalidValue as error:
-            raise TickroomError("invalid_options", f"The options are not valid: {error}") from None
+        return Seat(f"bot-{number}", f"Bot {number}", read_options(self._world.kind, {}), bot=True)
 
     def _set_connected(self, seat: SeatState, connected: bool, expires_ms: int | None) -> None:
         seat.connected, seat.expires_ms = connected, expires_ms

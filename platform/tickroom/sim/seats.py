@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tickroom.errors import TickroomError
+from tickroom.rules.hints import near_name
+from tickroom.rules.types import NO_ENTITIES, InvalidValue
 from tickroom.sim.limits import MAX_NAME_LENGTH
 from tickroom.sim.packing import pack, unpack
+
+if TYPE_CHECKING:
+    from tickroom.bundle.game import RoomKind
 
 CHARACTER_FORMAT = 1
 
@@ -40,11 +45,13 @@ class SeatState:
 class Reservation(NamedTuple):
     data: Mapping[str, Any]
     expires_ms: int
+    offered: Sequence[Any] | None = None  # the claims, options and guest flag of a player on its way through a portal
 
 
-def read_character(stored: bytes | None) -> dict[str, Any]:
+def read_character(stored: bytes | None, version: int = 1) -> dict[str, Any]:
+    """`version` is the game's, for a new character."""
     if stored is None:
-        return {"format": CHARACTER_FORMAT, "version": 1, "fields": {}}
+        return {"format": CHARACTER_FORMAT, "version": version, "fields": {}, "answers": {}}
     try:
         character: dict[str, Any] = unpack(stored)
         newer = character["format"] > CHARACTER_FORMAT
@@ -53,12 +60,28 @@ def read_character(stored: bytes | None) -> dict[str, Any]:
         raise TickroomError("character_unreadable", f"The saved character cannot be read: {error!r}.") from None
     if newer:
         raise TickroomError("character_too_new", "The character was saved by a newer Tickroom.")
-    return character
+    return {"version": 1, "answers": {}} | character
 
 
 def write_character(arrived: bytes | None, fields: Mapping[str, Any]) -> bytes:
     character = read_character(arrived)
     return pack(character | {"fields": character["fields"] | dict(fields)})
+
+
+def read_options(kind: RoomKind, given: Mapping[str, Any], *, seated: bool = False) -> Any:
+    """A seated player's options were checked when it joined, perhaps by another build, and are not refused now."""
+    declared = kind.declared.options
+    own = [] if declared is None else list(declared.fields)
+    known = ["name", *kind.config["match_by"], *own]
+    for name in () if seated else given:
+        if name not in known:
+            raise TickroomError("invalid_options", f"There is no option {name[:40]!r}.{near_name(name, known)}")
+    try:
+        return declared and declared.decode({name: given[name] for name in own if name in given}, NO_ENTITIES)
+    except InvalidValue as error:
+        if seated:
+            return None
+        raise TickroomError("invalid_options", f"The options are not valid: {error}") from None
 
 
 def display_name(options: Mapping[str, Any], claims: Mapping[str, Any], fallback: str) -> str:

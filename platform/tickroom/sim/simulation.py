@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tickroom.bundle.options import room_options
@@ -17,6 +18,8 @@ from tickroom.sim.commands import apply_command
 from tickroom.sim.events import KEEP_MS, SeatEvent
 from tickroom.sim.interest import interest
 from tickroom.sim.journal import Answer, Arrival, Entry, Outcome, RoomSpec, Summary
+from tickroom.sim.migrating import Migrator, RoomMigration
+from tickroom.sim.orders import apply_order
 from tickroom.sim.packing import digest, pack
 from tickroom.sim.save import load_into, read_save, unreadable, write_save
 from tickroom.sim.seats import SeatState
@@ -35,7 +38,6 @@ class Simulation:
         self.build = game.build
         self.config = kind.config
         self.schema = kind.config["schema"]
-        self.tunables = kind.tunables
         self.spec = spec
         self.level_name = level_name
         self.seq = 0
@@ -76,13 +78,18 @@ class Simulation:
             raise TickroomError("create_failed", f"on_create failed: {cause or ran.error}")
 
     @classmethod
-    def restore(cls, game: Game, save: bytes, *, moved: bool = False) -> Simulation:
-        """`moved` allows a build whose level or kernel differs, so long as its fields do not."""
+    def restore(cls, game: Game, save: bytes, *, moved: bool = False, newer: Game | None = None) -> Simulation:
+        """With `moved`, the save is another build's, and is migrated; for a rollback, `newer` is that build.
+
+        A moved room must be checkpointed before it takes a step, since no journal can repeat the move.
+        """
         saved = read_save(save)
         sim = None
         try:
             spec = RoomSpec(*saved["spec"])
             _check_fit(game, spec.kind, saved, moved)
+            if moved:
+                saved = RoomMigration(Migrator(game, newer), game.kind(spec.kind), saved).migrated()
             sim = cls(game, spec, saved["level"], saved["now_ms"])
             sim.seq = saved["seq"]
             with budget.metered(sim.world.meter):
@@ -147,29 +154,29 @@ class Simulation:
             self.world.seating.settle()
 
     def _apply(self, arrival: Arrival) -> Any:
-        seating = self.world.seating
-        match arrival:
-            case journal.Join():
-                return seating.join(arrival)
-            case journal.Attach():
-                return seating.attach(arrival)
-            case journal.Reserve():
-                seating.reserve(arrival)
-            case journal.Drop():
-                seating.drop(arrival)
-            case journal.Leave():
-                seating.leave(arrival)
-            case journal.Recall():
-                seating.recall(arrival)
-            case journal.Command():
-                apply_command(self.world, arrival)
-            case journal.End():
-                self.world.ending = self.world.ending or arrival.reason
-        return None
+        world, seating = self.world, self.world.seating
+        handlers: dict[type, Callable[[Any], Any]] = {
+            journal.Join: seating.join,
+            journal.Reserve: seating.reserve,
+            journal.Offer: seating.offer,
+            journal.Attach: seating.attach,
+            journal.Drop: seating.drop,
+            journal.Leave: seating.leave,
+            journal.Recall: seating.recall,
+            journal.Command: partial(apply_command, world),
+            journal.Order: partial(apply_order, world),
+            journal.Called: world.calls.end,
+            journal.Transferred: world.portals.end,
+            journal.Announce: world.outlet.announce,
+            journal.Tune: lambda tune: world.tune(tune.values),
+            journal.End: lambda end: setattr(world, "ending", world.ending or end.reason),
+        }
+        return handlers[type(arrival)](arrival)
 
     def _advance(self, entry: Entry) -> None:
         world, seating = self.world, self.world.seating
         seating.expire()
+        world.portals.expire()
         if self.config["bots"]:
             seating.balance_bots()
         if world.ending is None and entry.tick:
@@ -196,6 +203,7 @@ class Simulation:
             *(self.seq, world.tick, world.now_ms, world.ending, world.random.draws, world.outlet.results),
             *(world.state.digest, world.state.next_id, world.schedule.timers.digest, world.events.digest),
             *(seats, list(seating.reservations), self.ticker.overspent),
+            (world.calls.last, list(world.calls.waiting), world.portals.underway, world.tuned, len(world.ledger)),
             [system.to_plain() for system in world.systems.values()],
         )
         return digest(pack(parts)).to_bytes(8, "little")
@@ -218,6 +226,10 @@ class Simulation:
             due_ms=due_ms,
             alarm_ms=due_ms,
         )
+
+    @property
+    def tunables(self) -> Mapping[str, Any]:
+        return self.world.meter.tunables
 
     @property
     def tick(self) -> int:
@@ -275,5 +287,5 @@ def _check_fit(game: Game, kind: str, saved: Mapping[str, Any], moved: bool) -> 
     if kind not in game.build.manifest["kinds"] or saved["level"] not in game.kind(kind).levels:
         raise TickroomError("save_mismatch", f"This build has no room kind {kind!r} with a level {saved['level']!r}.")
     for part, expected in game.kind(kind).fingerprints(saved["level"]).items():
-        if saved[part] != expected and not (moved and part in ("geometry", "physics")):
+        if saved[part] != expected and (part == "game" or not moved):
             raise TickroomError("save_mismatch", f"The save's {part} is not that of build {game.build.id}.")

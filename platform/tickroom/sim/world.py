@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from tickroom.errors import Refuse, TickroomError
 from tickroom.rules import budget
 from tickroom.rules.entity import Entity
+from tickroom.rules.hints import near_name
 from tickroom.rules.stateful import Stateful
+from tickroom.rules.types import InvalidValue
+from tickroom.sim.calls import Calls
 from tickroom.sim.chance import Chance
 from tickroom.sim.events import EventLog
 from tickroom.sim.journal import Fault, Outcome, RoomSpec
+from tickroom.sim.ledger import Ledger
 from tickroom.sim.limits import DERIVED_BUDGETS
 from tickroom.sim.outlet import Outlet
+from tickroom.sim.portals import Portals
 from tickroom.sim.rewind import SEEN_STEPS, Pose
 from tickroom.sim.schedule import Schedule
 from tickroom.sim.seating import Seating
@@ -45,6 +50,8 @@ class World:
         self.last_ended_tick = 0  # behind `tick` only while a tick runs
         self.now_ms = now_ms
         self.meter = budget.Meter(tunables=kind.tunables)
+        self.tuned: dict[str, Any] = {}  # by an operator, over the build's values
+        self.ledger: Ledger = {}
         self.random = Chance(spec.seed)
         self.room = kind.declared.room()
         self.room._world = self
@@ -55,6 +62,8 @@ class World:
         self.schedule = Schedule(self)
         self.seating = Seating(self)
         self.outlet = Outlet(self)
+        self.calls = Calls(self)
+        self.portals = Portals(self)
         self.outcome = Outcome()
         self.ending: str | None = None  # the reason, once the rules or an operator have asked
         self.peak_units = 0  # of one handler
@@ -98,10 +107,10 @@ class World:
         if ran.error is not None or not keep:
             self.state.undo()
             self.random.draws, self.schedule.next_id = draws, timers
-            for system in self.systems.values() if keep else ():
+            for system in self.systems.values():
                 system.undone()
         self._deferred.clear()
-        self.schedule.pending_bytes = 0
+        self.schedule.pending_bytes = self.calls.pending = 0
         if keep:
             self.outcome.units += spent
             self.peak_units = max(self.peak_units, spent)
@@ -169,6 +178,27 @@ class World:
     def _pose_now(self, entity_id: int) -> Pose | None:
         entity = self.state.entities.get(entity_id)
         return None if entity is None else (entity.pos, entity.heading)
+
+    def tune(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """All of the values are set, or none."""
+        types, tuned = self.kind.tunable_types, dict(self.tuned)
+        for name, value in values.items():
+            if name not in types:
+                raise InvalidValue(f"There is no tunable {name!r}.{near_name(name, types)}")
+            try:
+                tuned[name] = None if value is None else types[name].check(value)
+            except InvalidValue as error:
+                raise error.within(name) from None
+        tuned = {name: value for name, value in tuned.items() if value is not None}
+        tunables = {**self.kind.tunables, **tuned}
+        if self.engine is not None:
+            try:
+                self.engine.set_tunables(tunables)
+            except TickroomError:
+                self.engine.set_tunables(self.meter.tunables)
+                raise
+        self.tuned, self.meter.tunables = tuned, tunables
+        return tunables
 
     def end(self, reason: str) -> None:
         self.defer(lambda: setattr(self, "ending", self.ending or reason))

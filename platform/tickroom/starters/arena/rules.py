@@ -101,7 +101,8 @@ class Runner(Player["Arena", Controls]):
 
     @predicted
     def move(self, ctx: Move) -> None:
-        self.heading = self.input.yaw
+        if self.input.yaw != 0.0:  # it rests at 0 until the page has loaded, and the spawn has a heading of its own
+            self.heading = self.input.yaw
         run = Vec3(self.input.x, self.input.y, 0.0).limited(1.0) * Tuning.speed + self.shove
         self.shove = self.shove * 0.8 if self.shove.length() > 0.1 else Vec3(0.0, 0.0, 0.0)
         for step in ctx.substeps(300):

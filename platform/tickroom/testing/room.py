@@ -1,25 +1,23 @@
-"""A room in a plain test: no Ray, no Redis, no sockets, and a clock that moves only when it is told to."""
+"""The room of a test, and the outside world as a test plays it."""
 
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tickroom.bundle.build import Build
 from tickroom.bundle.builder import build_game
-from tickroom.bundle.game import load_game
+from tickroom.bundle.game import Game, load_game
 from tickroom.errors import TickroomError
 from tickroom.sim import journal
-from tickroom.sim.events import REPLY
-from tickroom.sim.rewind import SEEN_STEPS
-from tickroom.sim.seats import read_character, write_character
+from tickroom.sim.characters import order_character
+from tickroom.sim.seats import write_character
 from tickroom.sim.simulation import Simulation
-from tickroom.wire.values import to_json
+from tickroom.testing.seat import LocalSeat
 from tickroom.wire.views import snapshot
-
-__all__ = ["LocalRoom", "LocalSeat", "Received", "RulesFault"]
 
 START_MS = 1_800_000_000_000  # any fixed moment will do
 
@@ -28,11 +26,9 @@ class RulesFault(AssertionError):  # noqa: N818 - pytest shows it as a failed as
     """A handler raised or overspent. A live room would undo it and go on; a test should hear of it."""
 
 
-class Received(NamedTuple):
-    """An event, as a client gets it."""
-
-    name: str
-    data: Any
+def _load(game: str | Path | Build, debug: bool) -> Game:
+    build, folder = (game, None) if isinstance(game, Build) else (build_game(Path(game)), Path(game))
+    return load_game(build, folder=folder, interpret_kernels=debug)
 
 
 class LocalRoom:
@@ -52,10 +48,11 @@ class LocalRoom:
         strict: bool = True,
         debug: bool = False,
     ) -> None:
-        build, folder = (game, None) if isinstance(game, Build) else (build_game(Path(game)), Path(game))
-        self._game = load_game(build, folder=folder, interpret_kernels=debug)
+        self._game = _load(game, debug)
         secret = hashlib.sha256(str(seed).encode()).digest()
-        spec = journal.RoomSpec("local", kind or build.manifest["default_kind"], secret, options=options or {})
+        spec = journal.RoomSpec(
+            "local", kind or self._game.build.manifest["default_kind"], secret, options=options or {}
+        )
         self._sim = Simulation.create(self._game, spec, START_MS)
         self._strict = strict
         self._now_ms = float(START_MS)
@@ -66,6 +63,11 @@ class LocalRoom:
         self.faults: list[journal.Fault] = []
         self.results: list[Any] = []
         self.logs: list[str] = []
+        self.calls: list[journal.Call] = []
+        """Those that wait for `answer`, because their service has no stub."""
+        self.transfers: list[journal.Transfer] = []
+        """Those that wait for `carry`."""
+        self._stubs: dict[str, Callable[[Any], Any]] = {}
 
     @property
     def state(self) -> Any:
@@ -90,14 +92,17 @@ class LocalRoom:
         if data is not None:
             self._apply(journal.Reserve({account: data}))
         self._leases += 1
-        stored = self._characters.get(account) if character is None else write_character(None, character)
+        blank = self._sim.world.kind.current_character(None)
+        stored = self._characters.get(account) if character is None else write_character(blank, character)
         join = journal.Join(
             *(account, claims or {}, {"name": account[:32], **(options or {})}, claims is None, spectate),
             character=stored,
             lease=0 if spectate else self._leases,
             since=self._sim.seq,
         )
-        seat_id = self._apply(join)
+        return self._connect(account, self._apply(join))
+
+    def _connect(self, account: str, seat_id: int) -> LocalSeat:
         seat = self._seats.setdefault(seat_id, LocalSeat(self, seat_id, account))
         seat.reconnect()
         return seat
@@ -139,6 +144,52 @@ class LocalRoom:
             raise ran.error
         return ran.value
 
+    def stub(self, service: str, respond: Callable[[Any], Any]) -> None:
+        """Answers the room's calls to a service: JSON in, JSON out. A TickroomError that it raises is the error."""
+        self._stubs[service] = respond
+
+    def answer(self, call: journal.Call, body: Any = None, *, error: str | None = None) -> None:
+        """Ends one of `calls`, with a service's JSON or with a code such as "timeout"."""
+        self.calls.remove(call)
+        self._apply(journal.Called(call.number, body, error))
+
+    def command(self, name: str, arguments: Any = None, *, account: str | None = None, id: str | None = None) -> Any:
+        """A backend's command: to the room, or to an account's character, seated here or not."""
+        self._leases += 1
+        order = journal.Order(id or f"local-{self._leases}", name, arguments, account)
+        if account is None or self._sim.world.seating.find(account, spectator=False):
+            return self._apply(order)
+        stored, answer = order_character(self._game, self._characters.get(account), order, round(self._now_ms), b"")
+        if stored is not None:
+            self._characters[account] = stored
+        if answer.error is not None:
+            raise answer.error
+        return answer.value
+
+    def carry(self, transfer: journal.Transfer, to: LocalRoom) -> LocalSeat | None:
+        """Takes one of `transfers` to another room. Returns the seat there, or None if the player stays."""
+        self.transfers.remove(transfer)
+        account = transfer.offer.account
+        try:
+            to._apply(transfer.offer)
+        except TickroomError as error:
+            self._apply(journal.Transferred(transfer.number, None, error.code))
+            return None
+        self._apply(journal.Transferred(transfer.number, "elsewhere"))
+        to._characters[account] = self._characters.pop(account)
+        return to.join(account)
+
+    def tune(self, **values: Any) -> None:
+        """Changes tunables, as an operator can."""
+        self._apply(journal.Tune(values))
+
+    def deploy(self, game: str | Path | Build, *, rollback: bool = False) -> None:
+        """Moves the room to another build, through its `migrate`. A refusal is raised, and changes nothing."""
+        moved_to = _load(game, debug=False)
+        newer = self._game if rollback else None
+        self._replace(Simulation.restore(moved_to, self.save(), moved=True, newer=newer))
+        self._game, self.rules = moved_to, moved_to.modules.rules
+
     def snapshot(self) -> dict[str, Any]:
         """What the public may see."""
         return snapshot(self._sim, 1, None)
@@ -150,7 +201,9 @@ class LocalRoom:
 
     def restore(self, save: bytes) -> None:
         """Replaces the room, as a failover does. Seats stay valid; read `state` and `player` afresh."""
-        restored = Simulation.restore(self._game, save)
+        self._replace(Simulation.restore(self._game, save))
+
+    def _replace(self, restored: Simulation) -> None:
         self._sim.close()
         self._sim, self._now_ms = restored, float(restored.now_ms)
 
@@ -167,81 +220,31 @@ class LocalRoom:
         outcome = self._sim.step(journal.Entry.from_bytes(entry.to_bytes()))
         self._sim.take_changes()
         for effect in outcome.effects:
-            if isinstance(effect, journal.Result):
-                self.results.append(effect.data)
-            elif isinstance(effect, journal.HandBack) and effect.character is not None:
-                self._characters[effect.account] = effect.character
+            self._take(effect)
         self.logs += outcome.logs
         self.faults += outcome.faults
         if self._strict and outcome.faults:
             raise RulesFault("\n".join(map(str, outcome.faults)))
+        for call in [call for call in self.calls if call.service in self._stubs]:
+            self._call_stub(call)
         return outcome
 
+    def _take(self, effect: journal.Effect) -> None:
+        if isinstance(effect, journal.Result):
+            self.results.append(effect.data)
+        elif isinstance(effect, journal.Call):
+            self.calls.append(effect)
+        elif isinstance(effect, journal.Transfer):
+            self.transfers.append(effect)
+        elif effect.character is not None:
+            self._characters[effect.account] = effect.character
 
-class LocalSeat:
-    def __init__(self, room: LocalRoom, seat_id: int, account: str) -> None:
-        self.id = seat_id
-        self.account = account
-        self.lag_ticks = 0.0
-        """How far behind the last tick this player sees the others."""
-        self._room = room
-        self._codec = room._sim.world.kind.codec
-        self._controls = self._codec.rest
-        self._cursor = 0
-
-    @property
-    def seated(self) -> bool:
-        return self.id in self._room._sim.seats
-
-    @property
-    def player(self) -> Any:
-        return self._room._sim.world.state.entities.get(self._state.entity)
-
-    def send(self, **controls: Any) -> None:
-        """Sets controls from the next tick on. A press lasts one tick; the others stay until they are set again."""
-        self._controls = self._codec.pack(controls, self._controls)
-
-    def command(self, name: str, /, **arguments: Any) -> Any:
-        """Returns the reply, or raises the refusal."""
-        sim, seq = self._room._sim, self._state.command_seq + 1
-        before = sim.last_event
-        self._room._apply(journal.Command(self.id, seq, name, arguments))
-        for event in sim.events_after(self.id, before)[0]:
-            if event.name == REPLY and "error" in event.data:
-                raise TickroomError(**event.data["error"])
-            if event.name == REPLY and event.data["value"] is not None:
-                return to_json(sim.schema["commands"][name]["reply"], event.data["value"])
-        return None
-
-    def events(self) -> list[Received]:
-        """Those that have come since the last call."""
-        sim = self._room._sim
-        events, self._cursor = sim.events_after(self.id, self._cursor)[0], sim.last_event
-        types = sim.schema["events"]
-        return [Received(each.name, to_json(types[each.name], each.data)) for each in events if each.name != REPLY]
-
-    def snapshot(self) -> dict[str, Any]:
-        """What this seat may see."""
-        return snapshot(self._room._sim, 1, self.account)
-
-    def drop(self) -> None:
-        self._room._apply(journal.Drop(self.id, self._state.epoch))
-
-    def reconnect(self) -> None:
-        self._room._apply(journal.Attach(self.id, self.account))
-
-    def leave(self) -> dict[str, Any]:
-        """Returns the character's saved fields."""
-        self._room._apply(journal.Leave(self.id))
-        return dict(read_character(self._room._characters.get(self.account))["fields"])
-
-    @property
-    def _state(self) -> Any:
-        if not self.seated:
-            raise TickroomError("seat_gone", f"{self.account} has no seat any more.")
-        return self._room._sim.seats[self.id]
-
-    def _next_input(self) -> journal.SeatInput:
-        controls, self._controls = self._controls, self._codec.without_presses(self._controls)
-        seen = max(1, round((self._room._sim.tick - self.lag_ticks) * SEEN_STEPS))
-        return journal.SeatInput(self.id, self._state.input_seq + 1, controls, seen)
+    def _call_stub(self, call: journal.Call) -> None:
+        if call not in self.calls:  # the step that took an earlier reply has answered this one too
+            return
+        try:
+            body = json.loads(json.dumps(self._stubs[call.service](call.request)))
+        except TickroomError as error:
+            self.answer(call, error=error.code)
+        else:
+            self.answer(call, body)
