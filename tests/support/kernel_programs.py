@@ -103,7 +103,7 @@ class Program:
             yield self._fill(rng.choice(["f0 += {F}", "f1 *= {F}", "i0 -= {I}", "i1 //= {I}", "v0 += {V}"]), 2)
         elif roll < 0.55:
             swaps = ["f0, f1 = f1, {F}", "i1, i0 = {I}, i1", "f1, f0, _ = {V}", "v0 = Vec3(v0.y, v0.z, v0.x)"]
-            yield self._fill(rng.choice([*swaps, "(f0, _, f1), i0 = {P}", "i0 = i1 = i0 + i1"]), 2)
+            yield self._fill(rng.choice([*swaps, "(f0, _, f1), i0 = {P}", "f0 = f1 = f0 - f1"]), 2)
         elif roll < 0.6:
             yield f"if {self.expression('b', 2)}:"
             yield "    " + rng.choice(["break", "continue"] if in_loop else [self._return(), "assert b1"])
@@ -120,6 +120,10 @@ class Program:
             yield f"turns{depth} = 0"
             yield f"while turns{depth} < 4 and {self.expression('b', 2)}:"
             yield f"    turns{depth} += 1"
+            return
+        if self.rng.random() < 0.2:
+            yield "i1 %= 6"
+            yield "for i1 in range(i1):"
             return
         headers = ["i0 in range({I} % 5)", "i1 in range(i1 % 3, i0 % 7)", "i0 in range(i1 % 9, -3, {I} % 5 - 4)"]
         headers += ["f0 in {V}", "f1 in TABLE", f"i1 in range({2**63 - 9}, {2**63 - 1}, 5)"]
