@@ -48,6 +48,7 @@ def error_of(rules=RULES, toml="", files=None):
         ("bots = 5", "bots must be a whole number from 0 to 4"),
         ('id = "My Game"', "id needs a name"),
         ('named_rooms = "anybody"', "Did you mean 'anyone'?"),
+        ("title = “Arena”", "There is a left double quotation mark there"),
         ("title = Arena", "not valid TOML"),
         ('level = "../level.glb"', "outside the game's folder"),
         ('level = "/etc/hostname"', "outside the game's folder"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from math import isfinite
@@ -29,8 +30,7 @@ class Table:
         try:
             return cls(tomllib.loads(text), text)
         except tomllib.TOMLDecodeError as error:
-            line = re.search(r"at line (\d+)", str(error))
-            raise BuildError(f"This is not valid TOML: {error}.", FILE, line and int(line[1])) from None
+            raise _syntax_error(text, str(error)) from None
 
     def error(self, key: str, message: str) -> BuildError:
         return BuildError(f"{'.'.join((*self.path, key))} {message}", FILE, self._line(key))
@@ -101,6 +101,15 @@ class Table:
             numbers = range((found or 1) - 1, len(lines))
             found = next((number + 1 for number in numbers if naming.match(lines[number])), found)
         return found
+
+
+def _syntax_error(text: str, cause: str) -> BuildError:
+    """A pasted no-break space or curly quote looks right, so it is named."""
+    place = re.search(r"at line (\d+), column (\d+)", cause)
+    line = int(place[1]) if place else None
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    odd = "" if found.isascii() else f" There is a {unicodedata.name(found, 'stray character').lower()} there."
+    return BuildError(f"This is not valid TOML: {cause}.{odd}", FILE, line)
 
 
 def _is_number(value: Any) -> bool:
