@@ -14,10 +14,11 @@ from tickroom.physics.world import ZERO, Filter
 from tickroom.vec import Vec3
 
 Z = STANDING_Z + 0.001
+WALLS = Filter(BLOCKING)
 START = Vec3(0.0, 0.0, Z)
 
 
-def sweep(scene, pos, vel, seconds=1.0, only=Filter(BLOCKING)):
+def sweep(scene, pos, vel, seconds=1.0, only=WALLS):
     return scene.sweep(pos, vel, vel * seconds, GAIT, only)
 
 
@@ -110,12 +111,18 @@ def test_a_crushing_entity_never_pushes_it_through_a_wall():
     assert body.pos.x > 0.6
 
 
-def test_two_bodies_spawned_in_one_place_come_apart():
-    scene = Scene(floor(), colliders=1)
-    scene.set_colliders([(2, Capsule(0.35, 1.35), START)])
-    swept = sweep(scene, START, ZERO)
-    assert swept.pos.distance(START) == pytest.approx(0.7, abs=0.003)
-    assert swept.grounded
+@pytest.mark.parametrize(("apart", "speed"), [(0.0, 0.0), (0.3, 0.0), (1.9, 5.0), (2.05, 5.0)])
+def test_two_solid_bodies_come_to_rest_against_each_other(apart, speed):
+    """As in a room, each sees the other where it stood when the tick began."""
+    scene, spots, history = Scene(floor(), colliders=2), {1: START, 2: START + Vec3(apart)}, []
+    for _ in range(20):
+        scene.set_colliders([(entity, Capsule(0.35, 1.35), pos) for entity, pos in spots.items()])
+        for entity, vel in ((1, Vec3(speed)), (2, Vec3(-speed))):
+            for _ in range(15):
+                spots[entity] = sweep(scene, spots[entity], vel, 1 / 300, Filter(BLOCKING, entity)).pos
+        history.append(list(spots.values()))
+    assert history[-1] == history[-2] == history[-10]
+    assert spots[1].distance(spots[2]) == pytest.approx(0.7, abs=0.008)
 
 
 def roam(triangles, seed, ticks, wasm):

@@ -24,14 +24,21 @@ CACHE_MARGIN = Vec3(0.3, 0.3, 0.3)  # less is gathered again within a tick; more
 
 def begin(world: World) -> None:
     query, walk, nearby = world.query, world.walk, world.nearby
-    reach = reach_of(query.u, query.v, query.w, query.radius + PAD_M)
-    end = query.centre + query.motion
-    walk.low = lowest(query.centre, end) - reach
-    walk.high = highest(query.centre, end) + reach
+    walk.reach = reach_of(query.u, query.v, query.w, query.radius + PAD_M)
+    shorten(world, query.limit)
     walk.next = 0
     walk.cached = not nearby.crowded and _is_cached(world, walk.low, walk.high, query.only.layers)
     if not walk.cached:
-        _begin_uncached(world, reach)
+        _begin_uncached(world)
+
+
+def shorten(world: World, limit: float) -> None:
+    """From now on, skips what lies beyond this fraction of the motion."""
+    query, walk = world.query, world.walk
+    end = query.centre + query.motion * limit
+    query.limit = limit
+    walk.low = lowest(query.centre, end) - walk.reach
+    walk.high = highest(query.centre, end) + walk.reach
 
 
 def advance(world: World) -> bool:
@@ -39,10 +46,10 @@ def advance(world: World) -> bool:
     walk, only = world.walk, world.query.only
     if not walk.cached:
         return _advance_level(world) or _advance_colliders(world)
-    links = world.nearby.links
+    links, low, high = world.nearby.links, walk.low, walk.high
     for index in range(walk.next, world.nearby.count):
         solid = links[index].solid
-        if at_most(solid.low, walk.high) and at_most(walk.low, solid.high) and _is_seen(solid, only):
+        if _boxes_meet(solid.low, solid.high, low, high) and _is_seen(solid, only):
             walk.next = index + 1
             walk.solid = solid
             return True
@@ -59,12 +66,10 @@ def prefetch(world: World, low: Vec3, high: Vec3, layers: int) -> None:
     nearby.high = high + CACHE_MARGIN
     query.centre = (low + high) * 0.5
     query.motion = ZERO
-    query.limit = 1.0
     query.only = Filter(layers, 0, 0)
-    reach = (high - low) * 0.5 + CACHE_MARGIN + Vec3(PAD_M, PAD_M, PAD_M)
-    world.walk.low = query.centre - reach
-    world.walk.high = query.centre + reach
-    _begin_uncached(world, reach)
+    world.walk.reach = (high - low) * 0.5 + CACHE_MARGIN + Vec3(PAD_M, PAD_M, PAD_M)
+    shorten(world, 1.0)
+    _begin_uncached(world)
     nearby.count = 0
     nearby.crowded = False
     while not nearby.crowded and _advance_level(world):
@@ -77,7 +82,7 @@ def _keep_colliders(world: World) -> None:
     low, high, layers, colliders = world.walk.low, world.walk.high, world.nearby.layers, world.colliders
     for row in range(world.collider_count):
         collider = colliders[row]
-        if at_most(collider.low, high) and at_most(low, collider.high) and collider.layer & layers != 0:
+        if _boxes_meet(collider.low, collider.high, low, high) and collider.layer & layers != 0:
             _keep(world, collider)
 
 
@@ -100,16 +105,22 @@ def _is_cached(world: World, low: Vec3, high: Vec3, layers: int) -> bool:
     return layers != 0 and nearby.layers == layers and at_most(nearby.low, low) and at_most(high, nearby.high)
 
 
+def _boxes_meet(low: Vec3, high: Vec3, other_low: Vec3, other_high: Vec3) -> bool:
+    # `&` makes one branch that is seldom taken, where `and` makes four that cannot be predicted.
+    in_plan = (low.x <= other_high.x) & (other_low.x <= high.x) & (low.y <= other_high.y) & (other_low.y <= high.y)
+    return in_plan and low.z <= other_high.z and other_low.z <= high.z
+
+
 def _is_seen(solid: Solid, only: Filter) -> bool:
     if solid.entity == 0:
         return True
     return solid.entity != only.skip and solid.entity != only.skip_too and not solid.ignored
 
 
-def _begin_uncached(world: World, reach: Vec3) -> None:
+def _begin_uncached(world: World) -> None:
     query, walk = world.query, world.walk
-    walk.from_low = query.centre + reach
-    walk.from_high = query.centre - reach
+    walk.from_low = query.centre + walk.reach
+    walk.from_high = query.centre - walk.reach
     walk.inverse = Vec3(_inverse(query.motion.x), _inverse(query.motion.y), _inverse(query.motion.z))
     walk.next = 0
     walk.end = 0
@@ -123,7 +134,7 @@ def _inverse(value: float) -> float:
 
 
 def _is_on_path(walk: Walk, low: Vec3, high: Vec3, limit: float) -> bool:
-    if not (at_most(low, walk.high) and at_most(walk.low, high)):
+    if not _boxes_meet(low, high, walk.low, walk.high):
         return False
     to_low, to_high, inverse = low - walk.from_low, high - walk.from_high, walk.inverse
     first = Vec3(to_low.x * inverse.x, to_low.y * inverse.y, to_low.z * inverse.z)
@@ -136,10 +147,12 @@ def _advance_colliders(world: World) -> bool:
     query, walk, colliders = world.query, world.walk, world.colliders
     if world.collider_layers & query.only.layers == 0:
         return False
+    low, high = walk.low, walk.high
     for row in range(walk.next_collider, world.collider_count):
         collider = colliders[row]
         if (
-            collider.layer & query.only.layers != 0
+            _boxes_meet(collider.low, collider.high, low, high)
+            and collider.layer & query.only.layers != 0
             and _is_on_path(walk, collider.low, collider.high, query.limit)
             and _is_seen(collider, query.only)
         ):

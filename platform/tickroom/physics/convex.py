@@ -15,6 +15,7 @@ from tickroom.vec import Vec3
 MAX_ITERATIONS = 24
 CONVERGED_M = 1e-10
 CORES_MEET_M = 1e-9
+OUT_OF_REACH_M = 1e-5
 
 
 class Contact(NamedTuple):
@@ -38,9 +39,17 @@ class Simplex(NamedTuple):
     nearest: Corner
 
 
-def contact(query: Query, solid: Solid, centre: Vec3) -> Contact:
-    """The closest approach of the solid and the query's shape, when that is at `centre`."""
-    nearest = _nearest(query, solid, centre)
+APART = Contact(inf, UP, ZERO)
+
+
+def contact(query: Query, solid: Solid, centre: Vec3, ahead: Vec3) -> Contact:
+    """The closest approach of the solid and the query's shape, when that is at `centre`.
+
+    It may be `APART` instead if they would not touch even while the shape moved on by `ahead`.
+    """
+    in_reach, nearest = _nearest(query, solid, centre, ahead)
+    if not in_reach:
+        return APART
     distance = nearest.apart.length()
     if distance > CORES_MEET_M:
         normal = nearest.apart / distance
@@ -76,8 +85,10 @@ def _support(solid: Solid, origin: Vec3, direction: Vec3) -> Vec3:
     return b if along_b >= along_c else c
 
 
-def _nearest(query: Query, solid: Solid, centre: Vec3) -> Corner:
-    first = Corner(centre - solid.a, solid.a - centre)
+def _nearest(query: Query, solid: Solid, centre: Vec3, ahead: Vec3) -> tuple[bool, Corner]:
+    reach = query.radius + solid.radius + OUT_OF_REACH_M
+    start = _near_point(solid, centre)
+    first = Corner(-start, start)
     simplex = Simplex(1, first, first, first, first)
     for _ in range(MAX_ITERATIONS):
         distance = simplex.nearest.apart.length()
@@ -86,13 +97,34 @@ def _nearest(query: Query, solid: Solid, centre: Vec3) -> Corner:
         direction = simplex.nearest.apart * (1.0 / distance)
         on = _support(solid, centre, direction)
         corner = Corner(farthest(query.u, query.v, query.w, -direction) - on, on)
-        if distance - corner.apart.dot(direction) <= CONVERGED_M:
+        at_least = corner.apart.dot(direction)
+        if at_least + min(ahead.dot(direction), 0.0) > reach:
+            return False, corner
+        if distance - at_least <= CONVERGED_M:
             break
         grown = _grow(simplex, corner)
         if _remoteness(grown) >= _remoteness(simplex):
             break
         simplex = grown
-    return simplex.nearest
+    return True, simplex.nearest
+
+
+def _near_point(solid: Solid, origin: Vec3) -> Vec3:
+    """A point of the core near `origin`, relative to it. From a good start, one step usually rules a solid out."""
+    a = solid.a - origin
+    if not solid.is_triangle:
+        return a
+    b, c = solid.b - origin, solid.c - origin
+    return _shorter(_shorter(_near_on_edge(a, b), _near_on_edge(b, c)), _near_on_edge(c, a))
+
+
+def _near_on_edge(start: Vec3, end: Vec3) -> Vec3:
+    edge = end - start
+    return start + edge * min(max(-start.dot(edge) / edge.dot(edge), 0.0), 1.0)
+
+
+def _shorter(one: Vec3, other: Vec3) -> Vec3:
+    return one if one.dot(one) <= other.dot(other) else other
 
 
 def _remoteness(simplex: Simplex) -> float:
@@ -161,7 +193,9 @@ def _way_out(query: Query, solid: Solid, centre: Vec3) -> tuple[float, Vec3]:
                     least, way = depth, normal
     if least < inf:
         return max(least, 0.0), way
-    return 0.0, _square_to(query.w + solid.d)  # points and parallel segments part in any direction across them
+    # Points and parallel segments part in any direction across them, but two bodies must not both choose the same.
+    across = _square_to(query.w if query.w != ZERO else solid.d)
+    return 0.0, across if solid.entity > query.only.skip else -across
 
 
 def _edges(query: Query, solid: Solid, index: int) -> Vec3:

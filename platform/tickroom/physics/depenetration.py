@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tickroom.physics.broadphase import advance
-from tickroom.physics.convex import extent
+from tickroom.physics.convex import contact, extent
 from tickroom.physics.impact import begin_overlap, covers, facing, overlap_with
 from tickroom.physics.walker import GRAZE_M, SKIN_M, Walker, wear
-from tickroom.physics.world import UP, Query, Solid, World
+from tickroom.physics.world import UP, ZERO, Query, Solid, World
 from tickroom.vec import Vec3
 
 MAX_PUSHES = 12
@@ -58,17 +58,32 @@ def _worst(world: World, pos: Vec3, graze: float) -> Intrusion:
     begin_overlap(world, pos)
     while advance(world):
         solid = world.walk.solid
-        near = overlap_with(world.query, solid)
+        near = overlap_with(world.query, solid, 0.0)
         if near.gap >= 0.0:
             continue
         depth = graze - near.gap
         if solid.entity == 0:
             level_depth = max(level_depth, depth)
+        elif solid.radius > 0.0:
+            depth -= _others_share(world, solid, graze)
         if depth > STUCK_M:
             found = _intrusion(world.query, solid, depth, near.normal, graze)
             if _is_worse(found, worst):
                 worst = found
     return Intrusion(worst.urgency, worst.depth, worst.normal, worst.entity, worst.item, level_depth)
+
+
+def _others_share(world: World, other: Solid, graze: float) -> float:
+    """Half of the overlap that two solid bodies began the tick with.
+
+    Each sees the other where it was then. If each undid the whole overlap, they would bounce apart and back for ever.
+    """
+    query = world.query
+    for row in range(world.collider_count):
+        own = world.colliders[row]
+        if own.entity == query.only.skip and own.layer & query.only.layers != 0:
+            return 0.5 * max(graze - contact(query, other, own.a, ZERO).gap, 0.0)
+    return 0.0
 
 
 def _intrusion(query: Query, solid: Solid, depth: float, normal: Vec3, graze: float) -> Intrusion:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple
 
-from tickroom.physics.broadphase import advance, begin
-from tickroom.physics.convex import Contact, contact, extent, farthest
+from tickroom.physics.broadphase import advance, begin, shorten
+from tickroom.physics.convex import APART, Contact, contact, extent, farthest
 from tickroom.physics.world import UP, ZERO, Query, Solid, World
 from tickroom.vec import Vec3
 
@@ -28,7 +28,6 @@ class Impact(NamedTuple):
 
 
 NO_IMPACT = Impact(inf, inf, UP, ZERO, 0, 0)
-APART = Contact(inf, UP, ZERO)
 
 
 def first_impact(world: World, origin: Vec3, motion: Vec3) -> Impact:
@@ -67,7 +66,7 @@ def _scan(world: World, best: Impact, with_edges: bool) -> tuple[Impact, float]:
                 edges_from = min(edges_from, start + handicap, 1.0)
         if _is_before(found, best):
             best = found
-            query.limit = min(best.rank, 1.0)
+            shorten(world, min(best.rank, 1.0))
     return best, edges_from
 
 
@@ -124,7 +123,9 @@ def _edge_impact(query: Query, solid: Solid, start: float, handicap: float) -> I
     fraction = max(earliest - 0.05 * handicap, 0.0)  # just short of the plane, where the normal is well defined
     near = APART
     for _ in range(MAX_ADVANCES):
-        near = contact(query, solid, query.centre + query.motion * fraction)
+        near = contact(query, solid, query.centre + query.motion * fraction, query.motion * (query.limit - fraction))
+        if near.gap == inf:
+            return NO_IMPACT
         closing = -query.motion.dot(near.normal)
         if near.gap < -RESTING_M and not query.forgiving:
             break
@@ -150,8 +151,8 @@ def begin_overlap(world: World, centre: Vec3) -> None:
     begin(world)
 
 
-def overlap_with(query: Query, solid: Solid) -> Contact:
-    """The contact, whose gap is exact only if it is below zero."""
-    if solid.is_triangle and _clearance(query, solid, facing(solid, query.centre)) >= 0.0:
+def overlap_with(query: Query, solid: Solid, below: float) -> Contact:
+    """The contact, or perhaps `APART` if its gap is not below `below`, which is zero or less."""
+    if solid.is_triangle and _clearance(query, solid, facing(solid, query.centre)) >= below:
         return APART
-    return contact(query, solid, query.centre)
+    return contact(query, solid, query.centre, ZERO)

@@ -15,52 +15,60 @@ from tickroom.physics.world import World
 from tickroom.vec import Vec3
 
 MAX_PRICE = 1e9
-PER_COLLIDER = 0.05
-PER_TOUCHED_COLLIDER = 4.0
+PER_COLLIDER = 0.035  # to pass one over
+COLLIDERS_PER_M2 = 0.05
 
 
 class Tariff(NamedTuple):
     base: float
     per_depth: float  # for each level of the hierarchy
-    per_triangle: float  # for each triangle that a shape of this size can be expected to cover
+    per_solid: float  # for each solid that a shape of this size can be expected to come near
 
 
-RAY = Tariff(3.0, 1.5, 0.0)
-ROUND_CAST = Tariff(10.0, 3.0, 3.0)
-BOX_CAST = Tariff(15.0, 4.0, 4.0)
-ROUND_OVERLAP = Tariff(4.0, 1.0, 3.0)
-BOX_OVERLAP = Tariff(6.0, 1.0, 10.0)
-SWEEP = Tariff(15.0, 0.5, 3.0)
+RAY = Tariff(3.0, 1.0, 0.1)
+ROUND_CAST = Tariff(3.0, 0.7, 1.2)
+BOX_CAST = Tariff(6.0, 1.5, 4.0)
+ROUND_OVERLAP = Tariff(3.0, 0.4, 1.2)
+BOX_OVERLAP = Tariff(6.0, 0.5, 8.0)
+SWEEP = Tariff(8.0, 0.2, 2.0)
 
 
 def ray_price(world: World, distance: float) -> int:
-    return _price(world, RAY, 0.0, distance, PER_COLLIDER)
+    # The further it goes, the more colliders lie in the box round its path.
+    return _price(world, RAY, 0.0, 1.0 + min(distance / 25.0, 2.0))
 
 
 def cast_price(world: World, shape: Shape, motion: Vec3) -> int:
-    tariff = BOX_CAST if shape.radius == 0.0 else ROUND_CAST
-    return _price(world, tariff, _width(shape), motion.length(), PER_COLLIDER)
+    # A path skims the level for a small part of its length, and a long one ends at the first hit.
+    width = _width(shape)
+    area = width * (width + 0.1 * min(motion.length(), 50.0))
+    return _price(world, BOX_CAST if shape.radius == 0.0 else ROUND_CAST, area, 1.0)
 
 
 def overlap_price(world: World, shape: Shape) -> int:
-    return _price(world, BOX_OVERLAP if shape.radius == 0.0 else ROUND_OVERLAP, _width(shape), 0.0, PER_COLLIDER)
+    width = _width(shape)
+    return _price(world, BOX_OVERLAP if shape.radius == 0.0 else ROUND_OVERLAP, width * width, 1.0)
 
 
 def sweep_price(world: World, motion: Vec3, gait: Gait) -> int:
-    # The colliders are searched about once a tick, not by every substep.
-    return _price(world, SWEEP, 2.0 * gait.radius, motion.length(), 0.1 * PER_COLLIDER)
+    # Short sweeps share one search of the scene; a long one pays for its own.
+    length, width = motion.length(), 2.0 * gait.radius
+    searches = min(4.0 * length, 1.0)
+    area = width * (width + 0.1 * min(length, 50.0))
+    return _price(world, SWEEP, area, searches) + _units(searches * 2.0 * world.mesh.depth)
 
 
 def _width(shape: Shape) -> float:
     return 2.0 * (max(shape.half.x, shape.half.y, shape.half.z) + shape.radius)
 
 
-def _price(world: World, tariff: Tariff, width: float, length: float, per_collider: float) -> int:
-    mesh = world.mesh
-    # A path skims the level for a small part of its length, and a long one ends at the first hit.
-    area = width * (width + 0.1 * min(length, 50.0))
-    triangles = min(area * mesh.density, len(mesh.items) / 3.0)
-    colliders = float(world.collider_count)
-    units = tariff.base + tariff.per_depth * mesh.depth + tariff.per_triangle * triangles
-    units += per_collider * colliders + PER_TOUCHED_COLLIDER * min(0.1 * area, colliders)
-    return ceil(units) if units >= 0.0 and units < MAX_PRICE else 1  # nonsense is refused by the query itself
+def _price(world: World, tariff: Tariff, area: float, passes: float) -> int:
+    mesh, colliders = world.mesh, float(world.collider_count)
+    items = mesh.clutter * (0.3 + 0.7 * min(area, 1.0)) + mesh.density * max(area - 1.0, 0.0)
+    solids = min(items, len(mesh.items) / 3.0) + min(COLLIDERS_PER_M2 * area, colliders)
+    search = tariff.per_depth * mesh.depth + passes * PER_COLLIDER * colliders
+    return _units(tariff.base + search + tariff.per_solid * solids)
+
+
+def _units(estimate: float) -> int:
+    return ceil(estimate) if estimate >= 0.0 and estimate < MAX_PRICE else 1  # the query itself refuses nonsense

@@ -16,7 +16,7 @@ OVERLAP_M = 1e-9  # shapes that only touch do not overlap
 
 
 def ray(world: World, origin: Vec3, direction: Vec3, distance: float, only: Filter) -> Hit:
-    """The first thing within `distance` along a direction of any length. A zero direction hits nothing."""
+    """The first thing within `distance` along a direction of any length. A zero direction goes nowhere."""
     check_range(direction)
     if not distance >= 0.0:
         raise Fault("invalid_query", "A ray's distance must be zero or more.")
@@ -50,7 +50,7 @@ def overlap_all(world: World, shape: Shape, at: Vec3, rotation: Quat, only: Filt
     count, level, level_item = 0, MISS, 0
     while advance(world):
         solid = world.walk.solid
-        near = overlap_with(world.query, solid)
+        near = overlap_with(world.query, solid, min(level.distance + 1e-6, 0.0))
         if near.gap < -OVERLAP_M:
             hit = Hit(True, near.point, near.normal, near.gap, 0.0, solid.entity)
             if solid.entity != 0:

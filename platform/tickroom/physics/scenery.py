@@ -19,6 +19,7 @@ from tickroom.vec import Vec3
 NARROW_ERROR_M = 2.0**-14  # vertices are stored in 32 bits if that moves none further than this
 MAX_NEARBY = 256
 MAX_PLANES = 5
+PLACES = 64
 
 
 def build_world(
@@ -81,6 +82,7 @@ def _mesh(memory: Memory, points: Floats, corners: Ints, shapes: StructArray[Sol
     high = np.vstack([np.maximum(np.maximum(a, b), c), *(shape.high for shape in shapes)])
     bvh = build_bvh(low, high)
     items = np.vstack([corners, *((-1, number, 0) for number in range(len(shapes)))])[bvh.order]
+    clutter, density = _detail(low, high)
     is_narrow = bool((points.astype(np.float32) == points).all())
     return memory.new(
         Mesh,
@@ -91,16 +93,25 @@ def _mesh(memory: Memory, points: Floats, corners: Ints, shapes: StructArray[Sol
         nodes=_filled(memory.i32, bvh.nodes),
         shapes=shapes,
         depth=bvh.depth,
-        density=_density(high - low),
+        clutter=clutter,
+        density=density,
     )
 
 
-def _density(sizes: Floats) -> float:
-    """Items to a square metre where the level is moderately detailed: a huge floor must not hide the furniture."""
-    if not len(sizes):
-        return 0.0
-    width = float(np.quantile(sizes.max(axis=1), 0.75, method="lower"))
-    return 2.0 / max(width * width, 1e-4)
+def _detail(low: Floats, high: Floats) -> tuple[float, float]:
+    """`Mesh.clutter` and `Mesh.density`, counted at places spread over the level's surface."""
+    if not len(low):
+        return 0.0, 0.0
+    sides = np.sort(high - low, axis=1)
+    surface = np.cumsum((sides[:, 1] * sides[:, 2]).clip(1e-12, 10.0))  # capped, or a backdrop would take every place
+    chosen = np.searchsorted(surface, (np.arange(PLACES) + 0.5) * (surface[-1] / PLACES))
+    west, east = low[:, 0].copy(), high[:, 0].copy()
+    small = large = 0
+    for centre in (low[chosen] + high[chosen]) * 0.5:
+        near = np.flatnonzero((west <= centre[0] + 3.0) & (east >= centre[0] - 3.0))
+        away = np.maximum(low[near] - centre, centre - high[near]).max(axis=1)
+        small, large = small + int((away <= 0.5).sum()), large + int((away <= 3.0).sum())
+    return small / PLACES, (large - small) / PLACES / (6.0**2 - 1.0)
 
 
 def _filled(allocate: Any, values: Any) -> Any:

@@ -64,7 +64,8 @@ class Mesh(Struct):
     nodes: I32Array  # two a node: (first item, count) for a leaf, or (first of two children, minus the split's axis)
     shapes: StructArray[Solid]
     depth: float  # of the average item
-    density: float  # items to a square metre of surface
+    clutter: float  # items in a cubic metre at the surface, on average
+    density: float  # further items for each square metre that a larger query covers
 
 
 class Query(Struct):
@@ -93,7 +94,8 @@ class Walk(Struct):
     next_collider: int
     stack: I32Array
     stacked: int
-    low: Vec3
+    reach: Vec3  # half the size of the box round the shape
+    low: Vec3  # of the box round its path
     high: Vec3
     from_low: Vec3  # the start, moved by the shape's reach, so that the shape can be treated as a point
     from_high: Vec3
