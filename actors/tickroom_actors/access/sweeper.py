@@ -1,0 +1,83 @@
+"""Looks after the rooms that nobody is asking for. Any number of sweeps may run at once."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+
+from tickroom.errors import TickroomError
+from tickroom_actors.access.patience import Patience
+from tickroom_actors.access.waker import Waker
+from tickroom_actors.store import Store
+from tickroom_actors.store.hosts import Purpose
+from tickroom_actors.store.index import UNUSED_MS, wake_at
+from tickroom_actors.store.records import RoomRecord, State
+from tickroom_actors.tasks import Tasks
+from tickroom_actors.world import World
+
+MAX_DUE = 512  # rooms looked at in one sweep
+AT_ONCE = 16
+MAX_WAKES = 8  # in progress at once, so that a restart does not wake every room in the same second
+WAKE_S = 15.0
+
+
+class Sweeper:
+    def __init__(self, store: Store, world: World, waker: Waker) -> None:
+        self.wakes = Tasks()
+        self._store, self._world, self._waker = store, world, waker
+
+    async def sweep(self) -> int:
+        due = await self._store.index.take_due(MAX_DUE)
+        wanting: list[RoomRecord] = []
+        for start in range(0, len(due), AT_ONCE):
+            tended = await asyncio.gather(*map(self._tend, due[start : start + AT_ONCE]))
+            wanting += filter(None, tended)
+        for room in sorted(wanting, key=lambda room: -room.players):
+            if len(self.wakes) < MAX_WAKES:
+                self.wakes.once(room.id, lambda: self._wake(room.id))  # noqa: B023
+        return len(due)
+
+    async def _tend(self, room_id: str) -> RoomRecord | None:
+        """Brings a room's hints up to date, and returns it if it needs an owner."""
+        store = self._store
+        room = await store.rooms.get(room_id)
+        if room is None:
+            await self._clear_ghost(room_id)
+            return None
+        if room.outbox and (room.owner is None or room.lease_expired):
+            await store.outbox.flush(room)
+            room = await store.rooms.get(room_id) or room
+        wake_ms = room.lease_until_ms if room.owner else wake_at(room)
+        if wake_ms is not None and wake_ms <= room.read_ms:
+            return room
+        if room.state is State.NEW and room.read_ms >= room.created_ms + UNUSED_MS:
+            await store.rooms.bury(room)
+        elif hinted := await store.index.settle(room, buried=await self._bury(room)):
+            await store.rooms.catch_up(room_id, hinted)
+        return None
+
+    async def _bury(self, room: RoomRecord) -> bool:
+        if room.state is not State.ENDED or not await self._store.rooms.bury(room):
+            return False
+        await self._store.results.forget_room(room)
+        return True
+
+    async def _clear_ghost(self, room: str) -> None:
+        version = max(await self._store.index.remove(room, 0), 1)
+        await self._store.rooms.catch_up(room, version)
+        if await self._store.rooms.get(room) is None:
+            await self._store.index.remove(room, version)
+        else:
+            await self._store.index.hint(room, version)
+
+    async def _wake(self, room: str) -> None:
+        await asyncio.sleep(self._world.jitter(0.02))
+        with contextlib.suppress(TickroomError, TimeoutError):  # it stays due
+            async with asyncio.timeout(WAKE_S):
+                await Patience(self._world).insist(lambda: self._wake_if_wanting(room))
+
+    async def _wake_if_wanting(self, room: str) -> None:
+        if await self._tend(room):
+            link = await self._waker.reach(room, Purpose.SWEEP)
+            if not link.riders and link.is_idle:
+                link.close()

@@ -1,0 +1,245 @@
+"""A loaded room. One loop owns it: step, commit, and only then show."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tickroom.sim.journal import Answer, Arrival, Attach, End, Entry, Outcome, Recall
+from tickroom.sim.simulation import Simulation
+from tickroom.wire.hub import Hub
+from tickroom.wire.views import snapshot
+from tickroom_actors.errors import Moved, Unavailable
+from tickroom_actors.host.ledger import MAX_OUTBOX, RENEW_S, Ledger, persist
+from tickroom_actors.host.pace import Pace
+from tickroom_actors.host.peer import Request
+from tickroom_actors.host.settings import HostSettings
+from tickroom_actors.host.sockets import Sockets
+from tickroom_actors.store import Store
+from tickroom_actors.store.records import RoomRecord, State
+from tickroom_actors.tasks import Signal, clock, log
+from tickroom_actors.world import World
+
+MAX_WAITING = 1024  # requests; more are refused with room_busy
+MAX_ARRIVALS = 64  # requests in one entry
+ERRAND_S = 1.0  # how long a room that sleeps stays up if nobody came to play: it was woken by a recall or an alarm
+QUARANTINE_S = 5.0
+MAX_LOG_LINES = 50  # a second
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What an activation is given, and shares with its room."""
+
+    settings: HostSettings
+    store: Store
+    world: World
+    room: RoomRecord
+    ledger: Ledger
+    sockets: Sockets
+    signal: Signal
+
+
+class Waiting(NamedTuple):
+    arrival: Arrival
+    request: Request | None = None
+    conn: int = 0
+
+
+class LiveRoom:
+    def __init__(self, around: Surroundings, sim: Simulation, generation: int, activation: str) -> None:
+        self.state = State.LIVE
+        self._around, self._ledger, self._sockets = around, around.ledger, around.sockets
+        self._sim, self._generation = sim, generation
+        self._hub = self._sockets.hub = Hub(sim, generation, activation)
+        self._summary = sim.summary()
+        self._pace = Pace(sim.config["tick_hz"], clock()) if sim.config["tick_hz"] else None
+        self._waiting: deque[Waiting] = deque()
+        self._lookers: list[tuple[Request, str | None]] = []
+        self._occupied_at, self._visited = clock(), not around.room.sleeps or around.room.state is State.NEW
+        self._leaving, self._next_build = False, sim.build.id
+        self._singly_until = -math.inf
+        self._log_second, self._log_lines = 0, 0
+
+    def quarantine(self) -> None:
+        """For a room that keeps crashing: whatever does it must now arrive alone, so that the rest get in."""
+        self._hub.quarantine()
+        self._singly_until = clock() + QUARANTINE_S
+
+    def submit(self, arrival: Arrival, request: Request, socket: int = 0) -> None:
+        if self._around.settings.reserved and not isinstance(arrival, Recall):
+            raise Moved("The room is awake only for a recall.")
+        self._check_load()
+        conn = self._sockets.admit(request.peer, socket) if isinstance(arrival, Attach) else 0
+        self._waiting.append(Waiting(arrival, request, conn))
+        self._around.signal.send()
+
+    def look(self, request: Request, account: str | None) -> None:
+        self._check_load()
+        self._lookers.append((request, account))
+        self._around.signal.send()
+
+    def _check_load(self) -> None:
+        if len(self._waiting) + len(self._lookers) >= MAX_WAITING:
+            raise Unavailable("room_busy", f"The room has {MAX_WAITING} requests waiting.")
+
+    def leave(self, build: str | None = None) -> None:
+        """Checkpoints and lets go. Sockets follow the room to its next owner, which runs `build` if one is given."""
+        self._leaving, self._next_build = True, build or self._next_build
+        self._around.signal.send()
+
+    def close(self) -> None:
+        for request in [each.request for each in self._waiting] + [each[0] for each in self._lookers]:
+            if request:
+                request.refuse(Moved())
+        self._sim.close()
+
+    async def anchor(self) -> None:
+        """Saves a room that is new, or new to this build or runtime, before anything is journalled after it."""
+        await self._step(tick=False, checkpoint=True)
+
+    async def check_leases(self) -> None:
+        """After a rewind, unseats each character that has gone elsewhere since."""
+        room, homes = self._around.room, self._around.store.homes
+        for account, lease in [(seat.account, seat.lease) for seat in self._sim.seats.values() if seat.lease]:
+            home = await persist(self._around.world, lambda: homes.get(room.game, account))  # noqa: B023
+            if home.lease > lease or (home.lease == lease and home.room != room.id):
+                self._waiting.appendleft(Waiting(Recall(account, lease)))
+                self._around.signal.send()
+
+    async def run(self) -> None:
+        """Returns once the room has been saved and let go."""
+        while self.state is State.LIVE:
+            if resting := self._resting_state():
+                await self._step(tick=False, checkpoint=True, state=resting)
+            elif self._is_empty() and not (self._around.room.sleeps or self._sim.seats):
+                self._waiting.append(Waiting(End("empty")))
+                await self._step(tick=False)
+            elif len(self._ledger.outbox) > MAX_OUTBOX:
+                await asyncio.wait([self._ledger.start_delivery()], timeout=RENEW_S)
+                await self._ledger.renew(State.LIVE)
+            else:
+                await self._turn()
+            self._show()
+
+    async def _turn(self) -> None:
+        now = clock()
+        singly = now < self._singly_until
+        if self._pace.take(now) if self._pace else self._waiting or self._until_event() <= 0:
+            await self._step(tick=True, most=1 if singly else MAX_ARRIVALS)
+        elif self._ledger.behind or (self._waiting and not singly):
+            await self._step(tick=False)
+        elif now - self._ledger.renewed_at >= RENEW_S:
+            await self._ledger.renew(State.LIVE)
+        else:
+            until = self._pace.due - now if self._pace else self._until_event()
+            await self._around.signal.wait(min(until, self._ledger.renewed_at + RENEW_S + 0.001 - now))
+
+    def _until_event(self) -> float:
+        due = [each for each in (self._summary.due_ms, self._hub.due_ms) if each is not None]
+        return (min(due) - self._now_ms()) / 1000 if due else math.inf
+
+    def _now_ms(self) -> int:
+        return max(self._around.world.now_ms(), self._sim.now_ms)
+
+    def _resting_state(self) -> State | None:
+        if self._summary.ended:
+            return State.ENDED
+        sleeps = self._around.room.sleeps or bool(self._sim.seats)  # a seat with endless grace is a promise
+        if self._leaving or (self._around.settings.reserved and clock() - self._occupied_at > 2 * ERRAND_S):
+            return State.ASLEEP if sleeps and not self._is_occupied() else State.WAITING
+        return State.ASLEEP if sleeps and self._is_empty() else None
+
+    def _is_occupied(self) -> bool:
+        awaited = self._sim.seats and self._sim.config["grace_s"] is not None
+        return bool(self._summary.connected or self._summary.expected or awaited)
+
+    def _is_empty(self) -> bool:
+        """Whether it has been empty for long enough."""
+        if self._around.settings.reserved:
+            return False
+        if self._is_occupied():
+            self._occupied_at, self._visited = clock(), True
+        empty_s = self._sim.config["empty_s"] if self._visited else ERRAND_S
+        # A room that somebody has just woken waits for them, however short its `empty_s`.
+        return not self._waiting and clock() - self._occupied_at >= max(empty_s, ERRAND_S)
+
+    async def _step(
+        self, *, tick: bool, checkpoint: bool = False, state: State = State.LIVE, most: int = MAX_ARRIVALS
+    ) -> None:
+        now_ms, ledger = self._now_ms(), self._ledger
+        taken = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)) if state is State.LIVE else 0)]
+        from_sockets = self._sockets.take_arrivals(now_ms) if tick or taken or state is not State.LIVE else []
+        entry = Entry(
+            now_ms,
+            tick,
+            arrivals=[*from_sockets, *(each.arrival for each in taken)],
+            inputs=self._hub.take_inputs() if tick else (),
+            checkpoint=checkpoint or ledger.checkpoint_due(self._around.settings.checkpoint_s),
+            outbox_empty=ledger.outbox_empty,
+        )
+        outcome = await self._commit(entry, state)
+        for waiting, answer in zip(taken, outcome.answers[len(from_sockets) :], strict=True):
+            self._answer(waiting, answer)
+        if taken and self._around.settings.reserved:
+            self.leave()
+
+    async def _commit(self, entry: Entry, state: State) -> Outcome:
+        """Steps and commits. If Redis is behind, a second step follows that checkpoints the room in full."""
+        steps: list[tuple[Entry, Outcome]] = []
+        repaired, committed = False, False
+        while not committed:
+            repaired = self._ledger.behind
+            outcome = self._sim.step(entry)
+            steps.append((entry, outcome))
+            self._summary = self._sim.summary()
+            state = State.ENDED if self._summary.ended and state is not State.LIVE else state
+            build = None if state is State.LIVE else self._next_build
+            committed = await self._ledger.commit(self._sim, entry, outcome, self._summary, state, build)
+            entry = Entry(entry.now_ms, tick=False, checkpoint=True)
+        self.state = state
+        for step in steps:
+            self._hub.committed(*step)
+            self._log(step[1])
+        if repaired:
+            self._ledger.tasks.once("leases", self.check_leases)
+        return steps[0][1]
+
+    def _answer(self, waiting: Waiting, answer: Answer) -> None:
+        arrival, request, conn = waiting
+        if request and answer.error:
+            request.refuse(answer.error)
+            self._sockets.forget(conn)
+        elif request:
+            request.reply(answer.value)
+            if isinstance(arrival, Attach):
+                self._sockets.attach(conn, arrival.seat, answer.value)
+
+    def _show(self) -> None:
+        for request, account in self._lookers:
+            request.reply(snapshot(self._sim, self._generation, account))
+        self._lookers.clear()
+        self._sockets.send_output()
+
+    def _log(self, outcome: Outcome) -> None:
+        if not (outcome.faults or outcome.logs):
+            return
+        where = f"room {self._around.room.id} generation {self._generation} tick {self._sim.tick}"
+        extra = {"room": self._around.room.id, "generation": self._generation}
+        for fault in outcome.faults:
+            if self._may_log():
+                place = f"{fault.file}:{fault.line}"
+                log.warning("%s: %s: %s in %s: %r", where, place, fault.code, fault.handler, fault.message, extra=extra)
+        for line in outcome.logs:
+            if self._may_log():
+                log.info("%s: %r", where, line, extra=extra)
+
+    def _may_log(self) -> bool:
+        second = int(clock())
+        self._log_second, self._log_lines = second, self._log_lines + 1 if second == self._log_second else 1
+        if self._log_lines == MAX_LOG_LINES + 1:
+            log.warning("room %s: over %d log lines a second, so some are left out", self._sim.spec.id, MAX_LOG_LINES)
+        return self._log_lines <= MAX_LOG_LINES

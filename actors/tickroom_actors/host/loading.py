@@ -1,0 +1,77 @@
+"""From a save and a journal to the room as it was. All of this blocks, so it runs off the loop."""
+
+from __future__ import annotations
+
+import contextlib
+import platform
+from functools import cache
+from importlib import metadata
+
+from tickroom.bundle.game import Game
+from tickroom.errors import TickroomError
+from tickroom.sim.journal import Entry, RoomSpec
+from tickroom.sim.simulation import Simulation
+from tickroom_actors.store.records import RoomRecord
+from tickroom_actors.store.writer import HASH_BYTES, Stored
+
+
+class Diverged(TickroomError):  # noqa: N818 - reads as what happened
+    def __init__(self, sim: Simulation, cause: str, verified_seq: int) -> None:
+        where = f"room {sim.spec.id} at tick {sim.tick}, on build {sim.build.id}"
+        super().__init__("replay_diverged", f"Replay diverged in {where}: {cause}.")
+        self.verified_seq = verified_seq
+
+
+@cache
+def fingerprint() -> str:
+    """The runtime on which a journal is certain to replay exactly."""
+    versions = [f"{name}-{_version(name)}" for name in ("tickroom", "pybullet")]
+    return " ".join([f"python-{platform.python_version()}", *versions, platform.machine()])
+
+
+def _version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return "none"
+
+
+def recover(game: Game, room: RoomRecord, stored: Stored, now_ms: int) -> Simulation:
+    """A room that has ever been committed is restored or refused: it never starts blank."""
+    if stored.save is None:
+        if stored.seq or stored.journal or stored.save_build:
+            raise TickroomError("save_unreadable", "The room has run before, but its save is missing from Redis.")
+        return Simulation.create(game, room.spec, now_ms)
+    sim = Simulation.restore(game, stored.save, moved=stored.save_build != game.build.id)
+    try:
+        if (sim.spec.id, sim.seq) != (room.id, stored.save_seq):
+            raise TickroomError("save_mismatch", "The save is not the one that the room's record names.")
+        _replay(sim, stored)
+    except BaseException:
+        sim.close()
+        raise
+    return sim
+
+
+def _replay(sim: Simulation, stored: Stored) -> None:
+    runtime = "" if stored.fingerprint == fingerprint() else f" (written on {stored.fingerprint}, not {fingerprint()})"
+    for line in stored.journal:
+        verified_seq = sim.seq
+        try:
+            entry = Entry.from_bytes(line[HASH_BYTES:])
+        except TickroomError as error:
+            raise Diverged(sim, "the next journal entry cannot be read", verified_seq) from error
+        if sim.step(entry).hash != line[:HASH_BYTES]:
+            raise Diverged(sim, f"the state's hash is not the journal's{runtime}", verified_seq)
+    if sim.seq != stored.seq:
+        raise Diverged(sim, f"the journal ends at entry {sim.seq}, and not at {stored.seq}", sim.seq)
+
+
+def warm(game: Game) -> None:
+    """Runs a throwaway room of each kind, so that a real one finds its engine imported and compiled."""
+    fingerprint()
+    for kind in game.build.manifest["kinds"]:
+        with contextlib.suppress(TickroomError):  # a real room will report it
+            sim = Simulation.create(game, RoomSpec("warm", kind, bytes(16)), 0)
+            sim.step(Entry(0, checkpoint=True))
+            sim.close()

@@ -1,0 +1,69 @@
+"""A host's end of a link."""
+
+from __future__ import annotations
+
+import asyncio
+import hmac
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom_actors.errors import Unavailable
+from tickroom_actors.link import GREETING_TIMEOUT_S, PROOF_BYTES, VERSION, Kind, Link, proof
+from tickroom_actors.store.records import Endpoint
+
+if TYPE_CHECKING:
+    from tickroom_actors.host.sockets import Sockets
+
+
+class Request(NamedTuple):
+    peer: Peer
+    number: int
+
+    def reply(self, value: Any = None) -> None:
+        self.peer.send(Kind.REPLY, self.number, value)
+
+    def refuse(self, error: TickroomError) -> None:
+        retry_after_s = error.retry_after_s if isinstance(error, Unavailable) else None
+        self.peer.send(Kind.REFUSAL, self.number, error.code, error.message, retry_after_s)
+
+
+class Peer(Link):
+    def __init__(self, host: Endpoint, nonce: bytes, serve: Callable[[Request, str, list[Any]], None]) -> None:
+        super().__init__()
+        self.sockets: Sockets | None = None  # of the activation that this link has opened
+        self._host = host
+        self._nonce = nonce
+        self._serve = serve
+        self._unproven: bytes | None = b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._patience = asyncio.get_running_loop().call_later(5 * GREETING_TIMEOUT_S, self.abort)
+        self.send(Kind.HELLO, VERSION, self._host.host, self._nonce)
+        self.flush()
+
+    def data_received(self, data: bytes) -> None:
+        if self._unproven is not None:
+            self._unproven += data
+            if len(self._unproven) < PROOF_BYTES:
+                return
+            if not hmac.compare_digest(self._unproven[:PROOF_BYTES], proof(self._host.key, self._nonce)):
+                return self.abort()
+            data, self._unproven = self._unproven[PROOF_BYTES:], None
+            self._patience.cancel()
+        super().data_received(data)
+
+    def received(self, message: list[Any]) -> None:
+        kind = message[0]
+        if kind == Kind.DATA and self.sockets:
+            self.sockets.receive(self, message[1], message[2])
+        elif kind == Kind.DETACH and self.sockets:
+            self.sockets.detach(self, message[1])
+        elif kind == Kind.REQUEST:
+            self._serve(Request(self, message[1]), message[2], message[3])
+
+    def lost(self) -> None:
+        self._patience.cancel()
+        if self.sockets:
+            self.sockets.lose(self)

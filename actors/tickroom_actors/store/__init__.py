@@ -1,0 +1,37 @@
+"""Everything that Tickroom keeps in Redis."""
+
+from __future__ import annotations
+
+from tickroom_actors.store.backend import Backend, RedisBackend
+from tickroom_actors.store.builds import Builds
+from tickroom_actors.store.homes import Homes
+from tickroom_actors.store.hosts import Hosts
+from tickroom_actors.store.index import Index
+from tickroom_actors.store.outbox import Outbox
+from tickroom_actors.store.results import Results
+from tickroom_actors.store.rooms import RoomStore
+
+__all__ = ["Store"]
+
+
+class Store:
+    def __init__(self, redis: Backend) -> None:
+        self.redis = redis
+        self.builds = Builds(redis)
+        self.homes = Homes(redis)
+        self.hosts = Hosts(redis)
+        self.results = Results(redis)
+        self.outbox = Outbox(redis, self.homes, self.results)
+        self.rooms = RoomStore(redis)
+        self.index = Index(redis, self.rooms)
+
+    @classmethod
+    async def open(cls, url: str) -> Store:
+        """Connects to one Redis or to a Cluster, and refuses one that is too old or may evict keys."""
+        return cls(await RedisBackend.open(url))
+
+    async def ping(self) -> None:
+        await self.redis.call("EXISTS", "tr:ping")
+
+    async def close(self) -> None:
+        await self.redis.close()

@@ -1,0 +1,174 @@
+"""The connection to Redis: one server or a Cluster. Every failure to get an answer becomes `StoreUnavailable`."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Sequence
+from importlib import resources
+from typing import Any, TypeVar
+
+from redis import exceptions
+from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from tickroom.errors import TickroomError
+from tickroom_actors.errors import StoreFull, StoreUnavailable
+from tickroom_actors.tasks import clock
+
+T = TypeVar("T")
+Argument = bytes | str | int
+
+ANSWER_TIMEOUT_S = 3.0  # shorter mistakes load for an outage; longer delays the retry over a new connection
+MAX_CONNECTIONS = 32  # for each process; further calls queue
+MAX_CLUSTER_CONNECTIONS = 4096  # for each node; the Cluster client refuses instead of queueing
+_PASSING = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "LOADING", "READONLY")
+_NO_ANSWER = (
+    OSError,
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.ReadOnlyError,
+    exceptions.ClusterError,
+    exceptions.TryAgainError,
+    exceptions.AskError,
+    exceptions.RedisClusterException,
+)
+
+
+class Script:
+    """Lua that Redis runs atomically. All its keys must share one hash tag."""
+
+    def __init__(self, source: str, name: str = "") -> None:
+        self.source = source
+        self.name = name
+        self.sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+
+    @classmethod
+    def load(cls, name: str) -> Script:
+        """Reads lua/NAME.lua, and puts the shared functions after its first line, which holds its flags."""
+        folder = resources.files(__package__) / "lua"
+        flags, _, body = (folder / f"{name}.lua").read_text("utf-8").partition("\n")
+        return cls("\n".join([flags, (folder / "shared.lua").read_text("utf-8"), body]), name)
+
+
+class Backend(ABC):
+    """What the store needs of Redis."""
+
+    troubled_at = -math.inf  # when, by `clock`, a call last went unanswered
+
+    @abstractmethod
+    async def call(self, *command: Argument) -> Any: ...
+
+    @abstractmethod
+    async def call_many(self, commands: Sequence[Sequence[Argument]]) -> list[Any]:
+        """Reads in one round trip. They are not atomic."""
+
+    @abstractmethod
+    async def run(self, script: Script, keys: Sequence[str], arguments: Sequence[Argument] = ()) -> Any: ...
+
+    @abstractmethod
+    async def scan(self, pattern: str) -> list[bytes]: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+class RedisBackend(Backend):
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    @classmethod
+    async def open(cls, url: str) -> RedisBackend:
+        """Connects, and refuses a Redis that could not keep rooms safe."""
+        backend = cls(Redis.from_pool(_pool(url)))
+        try:
+            info = await backend.call("INFO")
+            _check_server(info)
+            if not info.get("cluster_enabled") or int((await backend.call("CLUSTER INFO"))["cluster_known_nodes"]) < 2:
+                return backend
+            await backend.close()
+            backend = cls(RedisCluster.from_url(url, max_connections=MAX_CLUSTER_CONNECTIONS, **_options()))
+            await backend._check_nodes()
+        except BaseException:
+            await backend.close()
+            raise
+        return backend
+
+    async def _check_nodes(self) -> None:
+        await self._answer(self._client.initialize())
+        for node in self._client.get_primaries():
+            _check_server(await self._answer(self._client.execute_command("INFO", target_nodes=node)))
+
+    async def call(self, *command: Argument) -> Any:
+        return await self._answer(self._client.execute_command(*command))
+
+    async def call_many(self, commands: Sequence[Sequence[Argument]]) -> list[Any]:
+        pipeline = self._client.pipeline(transaction=False)
+        for command in commands:
+            pipeline.execute_command(*command)
+        return list(await self._answer(pipeline.execute()))
+
+    async def run(self, script: Script, keys: Sequence[str], arguments: Sequence[Argument] = ()) -> Any:
+        try:
+            return await self.call("EVALSHA", script.sha, len(keys), *keys, *arguments)
+        except exceptions.NoScriptError:
+            return await self.call("EVAL", script.source, len(keys), *keys, *arguments)
+
+    async def scan(self, pattern: str) -> list[bytes]:
+        async def collect() -> list[bytes]:
+            return [key async for key in self._client.scan_iter(pattern, count=1000)]
+
+        return await self._answer(collect())
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _answer(self, reply: Awaitable[T]) -> T:
+        try:
+            return await reply
+        except exceptions.AuthenticationError as error:
+            raise StoreUnavailable("it refused the user name or password") from error
+        except exceptions.OutOfMemoryError as error:
+            raise StoreFull("it has reached its maxmemory") from error
+        except (*_NO_ANSWER, exceptions.ResponseError) as error:
+            if not isinstance(error, _NO_ANSWER) and not str(error).startswith(_PASSING):
+                raise
+            self.troubled_at = clock()
+            raise StoreUnavailable(str(error) or type(error).__name__) from error
+
+
+def _options() -> dict[str, Any]:
+    # Callers retry, because only they know what a repeat means.
+    return {
+        "protocol": 2,
+        "retry": Retry(NoBackoff(), 0),
+        "socket_timeout": ANSWER_TIMEOUT_S,
+        "socket_connect_timeout": ANSWER_TIMEOUT_S,
+        "socket_keepalive": True,
+    }
+
+
+def _pool(url: str) -> BlockingConnectionPool:
+    try:
+        return BlockingConnectionPool.from_url(
+            url, max_connections=MAX_CONNECTIONS, timeout=ANSWER_TIMEOUT_S, **_options()
+        )
+    except ValueError:
+        # The cause may quote the URL, and so its password.
+        message = "A Redis URL looks like redis://[user:password@]host:port/0, rediss://... or unix:///path."
+        raise TickroomError("invalid_redis_url", message) from None
+
+
+def _check_server(info: dict[str, Any]) -> None:
+    version = str(info.get("redis_version", "0"))
+    if int(version.partition(".")[0]) < 7:
+        raise TickroomError("redis_too_old", f"Tickroom needs Redis 7 or later, and this server is {version}.")
+    policy = info.get("maxmemory_policy", "noeviction")
+    # The volatile policies drop only keys with an expiry, but those keys bar late repeats of results and tickets.
+    if policy != "noeviction":
+        raise TickroomError(
+            "redis_evicts",
+            f"This Redis has maxmemory-policy {policy}, which can drop saved data. Set it to noeviction.",
+        )

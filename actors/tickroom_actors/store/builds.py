@@ -1,0 +1,80 @@
+"""Builds, by content. A file is stored once however many builds hold it, and a manifest only after all its files."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from tickroom.bundle.build import NAME_PATTERN, Build
+from tickroom.errors import TickroomError
+from tickroom_actors.store import keys
+from tickroom_actors.store.backend import Backend
+
+PART_BYTES = 2**20  # larger parts hold up the rooms' commits, since Redis does one thing at a time
+MAX_CACHED_MANIFESTS = 64
+_BUILD_ID = re.compile(r"[0-9a-f]{24}")
+
+
+class Builds:
+    def __init__(self, redis: Backend) -> None:
+        self._redis = redis
+        self._manifests: dict[str, Mapping[str, Any]] = {}
+
+    async def put(self, build: Build) -> None:
+        for path, listed in build.manifest["files"].items():
+            for part, key in enumerate(_parts(listed)):
+                if not await self._redis.call("EXISTS", key):
+                    await self._redis.call("SET", key, build.files[path][part * PART_BYTES : (part + 1) * PART_BYTES])
+        await self._redis.call("SET", keys.manifest(build.id), json.dumps(build.manifest))
+
+    async def publish(self, build: Build) -> None:
+        """Stores the build, and makes it the one that its game's new rooms use."""
+        await self.put(build)
+        await self._redis.call("HSET", keys.GAMES, build.game, build.id)
+
+    async def current(self, game: str) -> str:
+        build = await self._redis.call("HGET", keys.GAMES, game) if NAME_PATTERN.fullmatch(game) else None
+        if build is None:
+            raise TickroomError("game_not_found", f"No game called {game[:64]!r} has been deployed.")
+        return str(build.decode())
+
+    async def games(self) -> dict[str, str]:
+        """Each game's current build."""
+        games = await self._redis.call("HGETALL", keys.GAMES)
+        return {game.decode(): build.decode() for game, build in sorted(games.items())}
+
+    async def manifest(self, build: str) -> Mapping[str, Any]:
+        manifest = self._manifests.pop(build, None) or await self._read_manifest(build)
+        self._manifests[build] = manifest
+        if len(self._manifests) > MAX_CACHED_MANIFESTS:
+            del self._manifests[next(iter(self._manifests))]
+        return manifest
+
+    async def file(self, build: str, path: str) -> bytes:
+        """Any file of the build, whether it is public or not."""
+        listed = (await self.manifest(build))["files"].get(path)
+        if listed is None:
+            raise TickroomError("file_not_found", f"Build {build} has no file {path[:200]!r}.")
+        parts = [await self._redis.call("GET", key) for key in _parts(listed)]
+        if None in parts:
+            raise TickroomError("invalid_build", f"The file {path!r} of build {build} is missing from Redis.")
+        return b"".join(parts)
+
+    async def load(self, build: str) -> Build:
+        manifest = await self.manifest(build)
+        loaded = Build.assemble(manifest, {path: await self.file(build, path) for path in manifest["files"]})
+        if loaded.id != build:
+            raise TickroomError("invalid_build", f"The manifest of build {build} is damaged.")
+        return loaded
+
+    async def _read_manifest(self, build: str) -> Mapping[str, Any]:
+        stored = await self._redis.call("GET", keys.manifest(build)) if _BUILD_ID.fullmatch(build) else None
+        if stored is None:
+            raise TickroomError("build_not_found", f"There is no build {build[:64]!r}.")
+        return dict(json.loads(stored))
+
+
+def _parts(listed: Mapping[str, Any]) -> list[str]:
+    return [keys.file_part(listed["sha256"], part) for part in range(-(-listed["size"] // PART_BYTES))]

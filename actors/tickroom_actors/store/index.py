@@ -1,0 +1,144 @@
+"""Hints about rooms: the directory, the public lists, the quick-play pools, and what is due.
+
+A hint is written before the change that needs it, and replaced only by one from a version of the record at least as
+late. Readers check each hint against its room. All lists share one sorted set, ordered by their entries' text:
+
+    all/AWAKE/ID    list/GAME/AWAKE/ID    pool/POOL/FREE/AWAKE/ID    (AWAKE is 0, or 1 for a room at rest)
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from tickroom.errors import TickroomError
+from tickroom_actors.store import keys
+from tickroom_actors.store.backend import Backend, Script
+from tickroom_actors.store.records import Page, RoomRecord, State
+from tickroom_actors.store.rooms import RoomStore
+
+MAX_PAGE = 1000
+HINT_MS = 5000  # a create or a wake that takes longer may be called off by a sweep, and then starts again
+UNUSED_MS = 60_000  # a room that nobody has woken by then is deleted
+RECHECK_MS = 1000
+OPENING_MS = 5000
+POOL_CANDIDATES = 8
+
+_HINT = Script.load("hint")
+_SETTLE = Script.load("settle")
+_TAKE_DUE = Script.load("take_due")
+_OPENING = Script.load("opening")
+_CURSOR = re.compile("[01]" + keys.ROOM_ID.pattern)
+_AWAKE = (State.NEW, State.LOADING, State.LIVE, State.WAITING)
+
+
+class Index:
+    def __init__(self, redis: Backend, rooms: RoomStore) -> None:
+        self._redis = redis
+        self._rooms = rooms
+
+    async def hint(self, room: str, version: int) -> None:
+        """Announces a change that will give the room this version."""
+        await self._redis.run(_HINT, keys.INDEX, [room, version, HINT_MS])
+
+    async def settle(self, room: RoomRecord, *, buried: bool = False) -> int:
+        """Writes the record's hints. Answers 0, or the later version that has been hinted."""
+        if buried:
+            return await self.remove(room.id, room.version)
+        due_ms = due_at(room)
+        entries = "".join(f" {entry}" for entry in _entries(room))
+        arguments = (room.id, room.version, "" if due_ms is None else due_ms, entries)
+        return int(await self._redis.run(_SETTLE, keys.INDEX, arguments))
+
+    async def remove(self, room: str, version: int) -> int:
+        return int(await self._redis.run(_SETTLE, keys.INDEX, [room, version, "", ""]))
+
+    async def refresh(self, room: str) -> None:
+        if record := await self._rooms.get(room):
+            await self.settle(record)
+
+    async def rebuild(self) -> int:
+        """Writes the hints of every room that exists, and counts them."""
+        found = await self._redis.scan(keys.ROOM_PATTERN)
+        for key in found:
+            await self.refresh(keys.room_of(key))
+        return len(found)
+
+    async def take_due(self, limit: int) -> list[str]:
+        return [room.decode() for room in await self._redis.run(_TAKE_DUE, keys.INDEX, [limit, RECHECK_MS])]
+
+    async def directory(self, cursor: str | None, limit: int) -> Page[RoomRecord]:
+        return await self._page("all/", cursor, limit)
+
+    async def listed(self, game: str, cursor: str | None, limit: int) -> Page[RoomRecord]:
+        page = await self._page(f"list/{game}/", cursor, limit)
+        return page._replace(rooms=[room for room in page.rooms if room.state is not State.ASIDE])
+
+    async def fullest(self, pool: str, seats: int, avoid: Collection[str]) -> RoomRecord | None:
+        """The fullest room of the pool that has `seats` free."""
+        prefix = f"pool/{pool}/"
+        entries = await self._range(prefix, f"[{prefix}{seats:05}", POOL_CANDIDATES + len(avoid))
+        rooms = await self._check([entry for entry in entries if _room_of(entry) not in avoid])
+        joinable = [room for room in rooms if room.free >= seats and room.pool_key == pool]
+        return min(joinable, key=lambda room: room.free, default=None)
+
+    async def opening(self, pool: str, proposed: str, avoid: Collection[str]) -> str:
+        """The id under which every gateway creates the pool's next room."""
+        room = await self._redis.run(_OPENING, [keys.opening(pool)], [proposed, OPENING_MS, *sorted(avoid)])
+        return str(room.decode())
+
+    async def _page(self, prefix: str, cursor: str | None, limit: int) -> Page[RoomRecord]:
+        if cursor and not _CURSOR.fullmatch(cursor):
+            raise TickroomError("invalid_cursor", "The cursor is not one that an earlier page of rooms gave.")
+        limit = max(1, min(limit, MAX_PAGE))
+        entries = await self._range(prefix, f"({prefix}{cursor[0]}/{cursor[1:]}" if cursor else f"[{prefix}", limit + 1)
+        following = entries[limit - 1].removeprefix(prefix).replace("/", "") if len(entries) > limit else None
+        return Page(await self._check(entries[:limit]), following)
+
+    async def _range(self, prefix: str, start: str, limit: int) -> list[str]:
+        entries = await self._redis.call("ZRANGEBYLEX", keys.INDEX[1], start, f"({prefix}~", "LIMIT", 0, limit)
+        return [entry.decode() for entry in entries]
+
+    async def _check(self, entries: list[str]) -> list[RoomRecord]:
+        ids = [_room_of(entry) for entry in entries]
+        rooms = []
+        for room, record in zip(ids, await self._rooms.get_many(ids), strict=True):
+            if record is None:
+                await self.hint(room, 1)  # so that a sweep clears it
+            elif record.state is not State.ENDED:
+                rooms.append(record)
+        return rooms
+
+
+def due_at(room: RoomRecord) -> int | None:
+    """When a sweep must next look at the room."""
+    if room.owner:
+        return room.lease_until_ms
+    if room.outbox or room.state is State.ENDED:
+        return room.read_ms
+    return wake_at(room) if room.state is not State.NEW else room.created_ms + UNUSED_MS
+
+
+def wake_at(room: RoomRecord) -> int | None:
+    """When a room with no owner needs one, though nobody asks for it."""
+    if room.state is State.WAITING:
+        return room.not_before_ms
+    if room.state is State.ASLEEP and room.summary and room.summary.alarm_ms is not None:
+        return max(room.summary.alarm_ms, room.not_before_ms)
+    return None
+
+
+def _entries(room: RoomRecord) -> list[str]:
+    if room.state is State.ENDED:
+        return []
+    ending = f"{int(room.state not in _AWAKE)}/{room.id}"
+    entries = [f"all/{ending}"]
+    if room.listed and room.state is not State.ASIDE:
+        entries.append(f"list/{room.game}/{ending}")
+    if room.pool_key and room.free:
+        entries.append(f"pool/{room.pool_key}/{min(room.free, 99_999):05}/{ending}")
+    return entries
+
+
+def _room_of(entry: str) -> str:
+    return entry.rpartition("/")[2]

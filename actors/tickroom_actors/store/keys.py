@@ -1,0 +1,70 @@
+"""Where everything lives in Redis. Keys that one script touches share the hash tag in braces."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from random import Random
+
+ROOM_ID = re.compile(r"[a-z2-7]{22}")
+ROOM_PATTERN = "tr:room:{*}:" + "?" * 8
+
+INDEX = ["tr:{index}:versions", "tr:{index}:entries", "tr:{index}:due"]
+HOSTS = ["tr:{hosts}:info", "tr:{hosts}:seen", "tr:{hosts}:spares", "tr:{hosts}:demand", "tr:{hosts}:pulse"]
+GAMES = "tr:games"
+
+_TAG_LENGTH = 14
+
+
+def new_room_id(random: Random, alias: str | None) -> str:
+    """An id is never used twice. Rooms that take turns at one name or code share its first part, the hash tag."""
+    tag = alias_tag(alias) if alias else _letters(random.randbytes(10), _TAG_LENGTH)
+    return tag + _letters(random.randbytes(5), 8)
+
+
+def alias_tag(alias: str) -> str:
+    return _letters(hashlib.sha256(alias.encode("utf-8", "surrogatepass")).digest(), _TAG_LENGTH)
+
+
+def alias(tag: str) -> str:
+    return f"tr:alias:{{{tag}}}"
+
+
+def room(room_id: str) -> list[str]:
+    """The keys of every room script: record, journal, outbox, alias, and the journal kept from a divergence."""
+    tag = room_id[:_TAG_LENGTH]
+    record = f"tr:room:{{{tag}}}:{room_id[_TAG_LENGTH:]}"
+    return [record, f"{record}:journal", f"{record}:outbox", alias(tag), f"{record}:diverged"]
+
+
+def room_of(record_key: bytes) -> str:
+    return record_key.decode().removeprefix("tr:room:{").replace("}:", "")
+
+
+def opening(pool: str) -> str:
+    return f"tr:opening:{pool}"
+
+
+def home(game: str, account: str) -> str:
+    return f"tr:home:{game}:{account}"
+
+
+def results(game: str) -> str:
+    return f"tr:results:{{{game}}}"
+
+
+def last_result(game: str, room_id: str) -> str:
+    return f"{results(game)}:last:{room_id}"
+
+
+def manifest(build: str) -> str:
+    return f"tr:build:{build}"
+
+
+def file_part(sha256: str, part: int) -> str:
+    return f"tr:file:{sha256}:{part}"
+
+
+def _letters(data: bytes, length: int) -> str:
+    return base64.b32encode(data).decode().lower()[:length]

@@ -1,0 +1,169 @@
+"""What the store knows of a room, apart from its state."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field
+from enum import StrEnum
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgpack
+
+from tickroom.errors import TickroomError
+from tickroom.sim.journal import RoomSpec, Summary
+
+T = TypeVar("T")
+
+
+class State(StrEnum):
+    NEW = "new"  # has never run
+    LOADING = "loading"
+    LIVE = "live"
+    WAITING = "waiting"  # has no owner, and needs one
+    ASLEEP = "asleep"
+    ASIDE = "aside"  # cannot run until an operator acts
+    ENDED = "ended"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """How to reach a host."""
+
+    host: str
+    node: str
+    pid: int
+    address: str
+    port: int
+    key: bytes = field(repr=False)  # whoever can read it from Redis may use the link
+
+    def to_bytes(self) -> bytes:
+        return pack(astuple(self))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Endpoint:
+        return cls(*unpack(data))
+
+
+@dataclass(frozen=True)
+class NewRoom:
+    """A room to create. A `name` or a `code` is unique in its game for as long as the room exists."""
+
+    game: str
+    build: str
+    kind: str
+    name: str | None = None
+    code: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    pool: str | None = None  # quick play looks among the rooms of one build, kind and pool; None stays out of it
+    listed: bool = False
+    sleeps: bool = False  # when empty; otherwise it ends
+    seed: bytes = field(default_factory=lambda: secrets.token_bytes(16), repr=False)
+
+    @property
+    def alias(self) -> str | None:
+        return alias_of(self.game, self.name, self.code)
+
+    @property
+    def pool_key(self) -> str | None:
+        if self.pool is None:
+            return None
+        return hashlib.sha256(ascii((self.game, self.build, self.kind, self.pool)).encode()).hexdigest()[:20]
+
+    def to_bytes(self) -> bytes:
+        """The fields that never change."""
+        return pack({name: getattr(self, name) for name in NewRoom.__dataclass_fields__ if name != "build"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoomRecord(NewRoom):
+    id: str
+    state: State
+    version: int  # rises with each change that an index could care about
+    generation: int
+    activation: str
+    owner: Endpoint | None
+    seq: int
+    save_seq: int  # -1 before the first checkpoint
+    tick: int
+    summary: Summary | None
+    seats: int
+    reason: str | None  # why it is set aside or ended, or why its last load failed
+    reason_code: str | None
+    created_ms: int
+    lease_until_ms: int
+    not_before_ms: int
+    outbox: int  # effects not yet delivered
+    read_ms: int  # when this was read; like the times above, by Redis's clock
+
+    FIELDS = (
+        *("spec", "build", "state", "owner", "summary", "activation", "reason", "reason_code", "save_seq"),
+        *("version", "generation", "seq", "tick", "seats", "created_ms", "lease_until_ms", "not_before_ms"),
+    )
+
+    @classmethod
+    def parse(cls, room: str, values: Sequence[Any], outbox: int, read_ms: int) -> RoomRecord | None:
+        """Reads the values of `FIELDS`."""
+        spec, build, state, owner, summary, activation, reason, reason_code, save_seq, *numbers = values
+        if spec is None:
+            return None
+        return cls(
+            **unpack(spec),
+            **{name: int(value or 0) for name, value in zip(cls.FIELDS[-len(numbers) :], numbers, strict=True)},
+            id=room,
+            build=build.decode(),
+            state=State(state.decode()),
+            owner=Endpoint.from_bytes(owner) if owner else None,
+            summary=Summary(*unpack(summary)) if summary else None,
+            activation=(activation or b"").decode(),
+            reason=reason.decode() if reason else None,
+            reason_code=reason_code.decode() if reason_code else None,
+            save_seq=int(save_seq or -1),
+            outbox=outbox,
+            read_ms=read_ms,
+        )
+
+    @property
+    def spec(self) -> RoomSpec:
+        return RoomSpec(self.id, self.kind, self.seed, self.name, options=self.options)
+
+    @property
+    def players(self) -> int:
+        return self.summary.players if self.summary else 0
+
+    @property
+    def free(self) -> int:
+        """Seats that a newcomer could take now."""
+        if self.state in (State.ASIDE, State.ENDED) or (self.summary and self.summary.locked):
+            return 0
+        return self.summary.free if self.summary else self.seats
+
+    @property
+    def lease_expired(self) -> bool:
+        return self.lease_until_ms <= self.read_ms
+
+    @property
+    def ending(self) -> TickroomError:
+        """What to tell somebody who asks for an ended room."""
+        return TickroomError(self.reason_code or "room_ended", self.reason or "The room has ended.")
+
+
+class Page(NamedTuple, Generic[T]):
+    rooms: list[T]
+    next: str | None
+
+
+def alias_of(game: str, name: str | None, code: str | None) -> str | None:
+    if name is not None:
+        return f"{game}/name/{name}"
+    return None if code is None else f"{game}/code/{code}"
+
+
+def pack(value: Any) -> bytes:
+    packed: bytes = msgpack.packb(value)
+    return packed
+
+
+def unpack(data: bytes) -> Any:
+    return msgpack.unpackb(data, strict_map_key=False)

@@ -1,0 +1,49 @@
+"""Each game's stream of finished rounds. A result enters it exactly once."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from tickroom.errors import TickroomError
+from tickroom.sim.journal import Result
+from tickroom_actors.store import keys
+from tickroom_actors.store.backend import Backend, Script
+from tickroom_actors.store.records import RoomRecord
+
+MAX_KEPT = 100_000  # for each game; the oldest go first
+MAX_PAGE = 1000
+REMEMBER_ENDED_MS = 7 * 24 * 3600 * 1000  # how long a process may be frozen in mid-delivery and still repeat nothing
+
+_ADD = Script.load("add_result")
+_CURSOR = re.compile(r"[0-9]{1,18}-[0-9]{1,18}")
+
+
+class Results:
+    def __init__(self, redis: Backend) -> None:
+        self._redis = redis
+
+    async def add(self, room: RoomRecord, result: Result) -> None:
+        body = {
+            "id": f"{room.id}-{result.number}",
+            "room": room.id,
+            "kind": room.kind,
+            "round": result.round,
+            "at_ms": result.at_ms,
+            "data": result.data,
+        }
+        stream_and_last = [keys.results(room.game), keys.last_result(room.game, room.id)]
+        await self._redis.run(_ADD, stream_and_last, [result.number, json.dumps(body), MAX_KEPT])
+
+    async def read(self, game: str, cursor: str | None = None, limit: int = 100) -> tuple[list[dict[str, Any]], str]:
+        """The results after `cursor`, oldest first, and the cursor to pass next time."""
+        cursor = cursor or "0-0"
+        if not _CURSOR.fullmatch(cursor):
+            raise TickroomError("invalid_cursor", "The cursor is not one that an earlier page of results gave.")
+        count = max(1, min(limit, MAX_PAGE))
+        entries = await self._redis.call("XRANGE", keys.results(game), f"({cursor}", "+", "COUNT", count)
+        return [json.loads(fields[b"result"]) for _, fields in entries], entries[-1][0].decode() if entries else cursor
+
+    async def forget_room(self, room: RoomRecord) -> None:
+        await self._redis.call("PEXPIRE", keys.last_result(room.game, room.id), REMEMBER_ENDED_MS, "NX")

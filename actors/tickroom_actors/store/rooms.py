@@ -1,0 +1,71 @@
+"""A room's record, and the changes to it that need no owner. The owner's writes are in `writer`."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from tickroom_actors.store import keys
+from tickroom_actors.store.backend import Backend, Script
+from tickroom_actors.store.records import NewRoom, RoomRecord
+
+KEEP_ENDED_MS = 10 * 60 * 1000
+
+_CREATE = Script.load("create")
+_READ = Script.load("read")
+_MOVE = Script.load("move")
+_BURY = Script.load("bury")
+_CATCH_UP = Script.load("catch_up")
+_OPERATE = Script.load("operate")
+
+
+class RoomStore:
+    def __init__(self, redis: Backend) -> None:
+        self._redis = redis
+
+    async def create(self, room: str, new: NewRoom, seats: int) -> str:
+        """Answers with `room`, or with the id of the room that already has the name or code."""
+        arguments = (room, new.to_bytes(), new.build, seats, int(new.alias is not None))
+        return str((await self._redis.run(_CREATE, keys.room(room), arguments)).decode())
+
+    async def get(self, room: str) -> RoomRecord | None:
+        if not keys.ROOM_ID.fullmatch(room):
+            return None
+        return RoomRecord.parse(room, *await self._redis.run(_READ, keys.room(room), RoomRecord.FIELDS))
+
+    async def get_many(self, rooms: Sequence[str]) -> list[RoomRecord | None]:
+        """Records to show or to choose among. Their `outbox` and `read_ms` are not read."""
+        replies = await self._redis.call_many([("HMGET", keys.room(room)[0], *RoomRecord.FIELDS) for room in rooms])
+        return [RoomRecord.parse(room, values, 0, 0) for room, values in zip(rooms, replies, strict=True)]
+
+    async def named(self, alias: str) -> str | None:
+        room = await self._redis.call("GET", keys.alias(keys.alias_tag(alias)))
+        return room.decode() if room else None
+
+    async def view(self, room: str) -> dict[str, Any] | None:
+        """The public view that was stored with the last checkpoint."""
+        stored = await self._redis.call("HGET", keys.room(room)[0], "view")
+        return json.loads(zlib.decompress(stored)) if stored else None
+
+    async def audit(self, room: str) -> list[dict[str, Any]]:
+        """What operators have done to the room, oldest first."""
+        stored = await self._redis.call("HGET", keys.room(room)[0], "audit") or b""
+        return [json.loads(line) for line in stored.splitlines() if line.startswith(b'{"action"')]
+
+    async def move(self, room: str, build: str) -> bool:
+        """Changes the build of a room that has no owner and no journal."""
+        return bool(await self._redis.run(_MOVE, keys.room(room), [build]) == b"ok")
+
+    async def bury(self, room: RoomRecord) -> bool:
+        """Schedules the deletion of a room that has ended or never ran, unless it has changed or has an outbox."""
+        return bool(await self._redis.run(_BURY, keys.room(room.id), [room.version, KEEP_ENDED_MS]))
+
+    async def catch_up(self, room: str, version: int) -> None:
+        await self._redis.run(_CATCH_UP, keys.room(room), [version, KEEP_ENDED_MS])
+
+    async def operate(self, room: RoomRecord, action: Literal["resume", "release"], action_id: str, by: str) -> bool:
+        """Acts on a room that is set aside, and records who did. False if it is not set aside."""
+        note = json.dumps({"action": action, "by": by[:200], "at_ms": room.read_ms, "reason": room.reason})
+        return bool(await self._redis.run(_OPERATE, keys.room(room.id), [action, action_id, note]) == b"ok")

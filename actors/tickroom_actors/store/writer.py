@@ -1,0 +1,131 @@
+"""Only a room's current activation may write it. Each write here may be repeated, with the same bytes, at any time."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom_actors.store import keys
+from tickroom_actors.store.backend import Argument, Backend, Script
+from tickroom_actors.store.records import Endpoint, RoomRecord, State
+
+LEASE_S = 5.0  # shorter evicts healthy rooms under load; longer leaves players waiting on a frozen one
+HASH_BYTES = 8
+
+_ACTIVATE = Script.load("activate")
+_RENEW = Script.load("renew")
+_COMMIT = Script.load("commit")
+_CHECKPOINT = Script.load("checkpoint")
+_GIVE_UP = Script.load("give_up")
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    FENCED = "fenced"  # the room has another owner, or none
+    BEHIND = "behind"  # the head is not the predecessor: Redis has lost writes
+    STALE = "stale"  # a checkpoint that would move the room back
+
+
+class Step(NamedTuple):
+    """What every write says of the state that it commits."""
+
+    seq: int
+    before: bytes  # the predecessor's hash
+    hash: bytes
+    tick: int
+    summary: bytes  # a commit leaves it empty when it has not changed
+    effects: Sequence[bytes]
+
+
+class Checkpoint(NamedTuple):
+    save: bytes
+    build: str
+    fingerprint: str
+    view: bytes  # from `pack_view`
+    state: State = State.LIVE  # any other lets go of the room
+    next_build: str | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """All that a new owner starts from, read in the script that made it the owner."""
+
+    seq: int
+    hash: bytes
+    save: bytes | None
+    save_seq: int
+    save_hash: bytes
+    save_build: str
+    fingerprint: str
+    suspect: bool  # it has been crashing, perhaps on something that a client sends
+    rewound: bool  # an operator has cut its journal
+    journal: list[bytes]  # each a hash, then an entry
+    outbox: list[bytes]
+
+
+def pack_view(view: Mapping[str, Any]) -> bytes:
+    return zlib.compress(json.dumps(view, separators=(",", ":")).encode(), 1)
+
+
+class Writer:
+    def __init__(self, redis: Backend, room: str, activation: str, lease_s: float = LEASE_S) -> None:
+        self.activation = activation
+        self.generation = 0
+        self._redis = redis
+        self._keys = keys.room(room)
+        self._lease_ms = round(lease_s * 1000)
+
+    async def activate(self, seen: RoomRecord, owner: Endpoint, *, dead: bool, jitter: float = 1) -> Stored | None:
+        """Takes the room if it is still as `seen`. An owner is displaced only if `dead`, or if its lease is over."""
+        arguments = (self.activation, owner.to_bytes(), seen.version, seen.activation, int(dead), self._lease_ms)
+        verdict, *fields = await self._redis.run(_ACTIVATE, self._keys, [*arguments, round(jitter * 100)])
+        if verdict != b"ok":
+            return None
+        generation, seq, head, save, save_seq, save_hash, build, fingerprint, suspect, rewound, journal, outbox = fields
+        self.generation = int(generation)
+        return Stored(
+            seq=int(seq),
+            hash=head,
+            save=save,
+            save_seq=int(save_seq or 0),
+            save_hash=save_hash or b"",
+            save_build=(build or b"").decode(),
+            fingerprint=(fingerprint or b"").decode(),
+            suspect=bool(suspect),
+            rewound=bool(rewound),
+            journal=journal,
+            outbox=outbox,
+        )
+
+    async def renew(self, state: State, seq: int = 0) -> Verdict:
+        return await self._write(_RENEW, self._lease_ms, state.value, seq)
+
+    async def commit(self, step: Step, entry: bytes) -> Verdict:
+        return await self._write(_COMMIT, self._lease_ms, *step[:-1], entry, *step.effects)
+
+    async def checkpoint(self, step: Step, checkpoint: Checkpoint) -> Verdict:
+        """Commits a step as a save. With no `step.before` it repairs a store that is behind, outbox included."""
+        save, build, fingerprint, view, state, next_build = checkpoint
+        saved = (save, build, fingerprint, view, state.value, next_build or build)
+        return await self._write(_CHECKPOINT, self._lease_ms, *step[:-1], *saved, *step.effects)
+
+    async def give_up(
+        self,
+        outcome: Literal["return", "retry", "aside", "ended"],
+        error: TickroomError | None = None,
+        verified_seq: int | None = None,
+        jitter: float = 1,
+    ) -> Verdict:
+        """Lets go of a room that this owner never stepped. With "retry", the next wake has to wait a little."""
+        code, reason = (error.code, error.message[:2000]) if error else ("", "")
+        verified = "" if verified_seq is None else verified_seq
+        return await self._write(_GIVE_UP, outcome, code, reason, verified, round(jitter * 100))
+
+    async def _write(self, script: Script, *arguments: Argument) -> Verdict:
+        verdict = await self._redis.run(script, self._keys, [self.generation, self.activation, *arguments])
+        return Verdict(verdict.decode())
