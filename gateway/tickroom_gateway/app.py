@@ -18,7 +18,7 @@ from tickroom_gateway.errors import error_response, internal_error, quoted, shut
 from tickroom_gateway.gateway import Gateway
 from tickroom_gateway.openapi import describe_api
 from tickroom_gateway.origins import PREFLIGHT_HEADERS
-from tickroom_gateway.rates import RequestRate
+from tickroom_gateway.rates import Bucket, RequestRate
 from tickroom_gateway.routes import health, lobby, operator, pages, players
 
 ROUTES = Routes([*players.routes, *lobby.routes, *operator.routes, *health.routes, *pages.routes])
@@ -57,6 +57,7 @@ class _Door:
         self._gateway = gateway
         self._callers = Callers(gateway.settings)
         self._rate = RequestRate(gateway.settings.limits.requests_per_address)
+        self._outage_log = Bucket(per_second=0.1, burst_s=10)
 
     def handler(self, route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
@@ -77,6 +78,8 @@ class _Door:
         try:
             response = await serve(self._admit(request))
         except TickroomError as error:
+            if error.code == "store_unavailable" and not self._outage_log.take(time.monotonic()):
+                _log.warning("%s", error)
             response = error_response(error)
         except Exception as error:
             if isinstance(error, ConnectionError) and (request.transport is None or request.transport.is_closing()):

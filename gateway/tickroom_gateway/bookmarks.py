@@ -11,6 +11,7 @@ from typing import Any
 
 from tickroom_actors.store import Store
 from tickroom_actors.store.backend import Script
+from tickroom_gateway.first_write import first_write
 
 # Expiring in 0 seconds deletes.
 _EXPIRE = Script("if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('EXPIRE', KEYS[1], ARGV[2]) end return 0")
@@ -22,19 +23,18 @@ def bookmark_name(*request: Any) -> str:
 
 class Bookmarks:
     def __init__(self, store: Store) -> None:
-        self._redis = store.redis
+        self._store = store
 
     async def get(self, account: str, name: str) -> str | None:
-        room = await self._redis.call("GET", _key(account, name))
+        room = await self._store.redis.call("GET", _key(account, name))
         return room.decode() if room else None
 
     async def place(self, account: str, name: str, room: str, seconds: int) -> str:
         """Returns the room that is marked now, which is another if a concurrent request came first."""
-        earlier = await self._redis.call("SET", _key(account, name), room, "NX", "GET", "EX", seconds)
-        return earlier.decode() if earlier else room
+        return await first_write(self._store, _key(account, name), room, seconds)
 
     async def keep(self, account: str, name: str, room: str, seconds: int) -> None:
-        await self._redis.run(_EXPIRE, [_key(account, name)], [room, seconds])
+        await self._store.redis.run(_EXPIRE, [_key(account, name)], [room, seconds])
 
     async def remove(self, account: str, name: str, room: str) -> None:
         await self.keep(account, name, room, 0)

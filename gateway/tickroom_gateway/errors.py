@@ -39,6 +39,8 @@ def status_of(error: TickroomError) -> int:
 
 
 def describe(error: TickroomError) -> dict[str, str]:
+    if error.code == "store_unavailable":  # its own message may hold Redis's address
+        return {"code": error.code, "message": "Redis is not available; the gateway's log has the cause."}
     return {"code": error.code, "message": error.message}
 
 

@@ -25,9 +25,8 @@ from tickroom_gateway.rates import SharedRate
 from tickroom_gateway.settings import Limits
 from tickroom_gateway.tickets import Place
 
-JOIN_S = 20  # for a whole join, however many rooms it tries
-_GONE = ("room_ended", "room_not_found")
-_TRY_ANOTHER = (*_GONE, "room_full", "room_locked", "room_set_aside", "room_backing_off")
+_MATCHING_S = 3  # what a join may take beyond one wait for a room, however many it tries
+_TRY_ANOTHER = ("room_ended", "room_not_found", "room_full", "room_locked", "room_set_aside", "room_backing_off")
 _ENDLESS_GRACE_S = 30 * 86_400
 
 
@@ -88,6 +87,7 @@ class Seated(NamedTuple):
 class Matchmaker:
     def __init__(self, store: Store, rooms: Rooms, bookmarks: Bookmarks, limits: Limits) -> None:
         self._store, self._rooms, self._bookmarks, self._limits = store, rooms, bookmarks, limits
+        self._join_s = limits.room_wait_s + _MATCHING_S
         self._address_joins = SharedRate(store, "joins", "address", limits.joins_per_address)
         self._account_joins = SharedRate(store, "joins", "account", limits.joins_per_account)
         self._address_rooms = SharedRate(store, "rooms", "address", limits.rooms_per_address)
@@ -106,13 +106,13 @@ class Matchmaker:
         if len(wish.companions) >= self._limits.party:
             raise TickroomError("invalid_request", f"A party has at most {self._limits.party} players.")
         try:
-            async with asyncio.timeout(JOIN_S):
+            async with asyncio.timeout(self._join_s):
                 release, _ = await _together(
                     self.release(wish.game), self.count_join(wish.player.account, wish.address)
                 )
                 return await self._join(wish, release)
         except TimeoutError:
-            raise Unavailable("join_timeout", f"No room gave a seat within {JOIN_S} s.") from None
+            raise Unavailable("join_timeout", f"No room gave a seat within {self._join_s} s.") from None
 
     async def create_named(self, game: str, name: str, kind: str | None, options: Mapping[str, Any]) -> RoomRecord:
         release = await self.release(game)
@@ -174,7 +174,7 @@ class Matchmaker:
         if len(wish.companions) >= kind["seats"]:
             raise TickroomError("room_full", f"A room has {kind['seats']} seats, too few for this party.")
         mark = bookmark_name(wish.game, new.kind, new.options, wish.private)
-        hold_s = math.ceil(kind["reserve_s"]) + JOIN_S
+        hold_s = math.ceil(kind["reserve_s"] + self._join_s)
         room, seat = await self._try_rooms(wish, release, mark, hold_s)
         if wish.private:
             return Seated(Place(room, seat, account, mark), (await self._rooms.get(room)).code)
@@ -184,38 +184,45 @@ class Matchmaker:
 
     async def _try_rooms(self, wish: Wish, release: Release, mark: str, hold_s: int) -> tuple[str, int]:
         account, refused = wish.player.account, set[str]()
-        room = await self._bookmarks.get(account, mark)
+        if room := await self._bookmarks.get(account, mark):
+            outcome = await self._try_room(wish, mark, room)
+            if isinstance(outcome, int):
+                return room, outcome
         while True:
-            made = None
-            if room is None:
-                record, made = await self._pick(wish, release, refused)
-                room = await self._bookmarks.place(account, mark, record.id, hold_s)
-            try:
-                return room, await self._rooms.join(room, wish.arrival())
-            except TickroomError as error:
-                if isinstance(error, Unavailable) and error.code not in _TRY_ANOTHER:
-                    raise  # the seat may have been given, so the bookmark stays
-                await self._bookmarks.remove(account, mark, room)
-                # Strangers may fill a room that we made. Any other refusal, the next new room would repeat.
-                if error.code not in _TRY_ANOTHER or (room == made and error.code != "room_full"):
-                    raise
+            record, made = await self._pick(wish, release, refused)
+            room = await self._bookmarks.place(account, mark, record.id, hold_s)
+            outcome = await self._try_room(wish, mark, room)
+            if isinstance(outcome, int):
+                return room, outcome
+            # Strangers may fill a room that we made. Any other refusal, the next new room would repeat.
+            if outcome.code not in _TRY_ANOTHER or (made and room == record.id and outcome.code != "room_full"):
+                raise outcome
             refused.add(room)
-            room = None
 
-    async def _pick(self, wish: Wish, release: Release, refused: set[str]) -> tuple[RoomRecord, str | None]:
-        """A room to try, and its id again if this request made it."""
+    async def _try_room(self, wish: Wish, mark: str, room: str) -> int | TickroomError:
+        """The seat, or the room's refusal. If it is unknown whether a seat was given, the bookmark stays."""
+        try:
+            return await self._rooms.join(room, wish.arrival())
+        except TickroomError as error:
+            if isinstance(error, Unavailable) and error.code not in _TRY_ANOTHER:
+                raise
+            await self._bookmarks.remove(wish.player.account, mark, room)
+            return error
+
+    async def _pick(self, wish: Wish, release: Release, refused: set[str]) -> tuple[RoomRecord, bool]:
+        """A room to try, and whether this request made it."""
         while wish.private:
             new = release.new_room(wish.kind, wish.options, code=codes.new_code())
             if (record := await self._create(wish, new)).seed == new.seed:
-                return record, record.id
+                return record, True
         new = release.new_room(wish.kind, wish.options, pooled=True, listed=True)
         record = await self._rooms.match(new, seats=1 + len(wish.companions), avoid=refused)
         if record.state == "new":  # it costs a process only once it is joined
             await self._may_open_room(wish)
         if record.seed != new.seed:
-            return record, None
+            return record, False
         await self._charge_room(wish)
-        return record, record.id
+        return record, True
 
     async def _create(self, wish: Wish, new: NewRoom) -> RoomRecord:
         await self._may_open_room(wish)

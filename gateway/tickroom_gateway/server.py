@@ -32,7 +32,7 @@ async def serve(
         sock = stack.enter_context(sock or _bind(host, port))
         store = await Store.open(settings.redis_url)
         stack.push_async_callback(store.close)
-        rooms = Rooms(store)
+        rooms = Rooms(store, deadline_s=settings.limits.room_wait_s)
         stack.push_async_callback(rooms.close)
         gateway = Gateway(settings, store, rooms, settings.secret or await shared_secret(store), _url_of(sock))
         runner = web.AppRunner(create_app(gateway), shutdown_timeout=SHUTDOWN_S)

@@ -45,6 +45,7 @@ class Limits:
     nesting: int = 16
     party: int = 16
 
+    room_wait_s: int = 15
     request_s: int = 30
     upload_s: int = 600
     silence_s: int = 20

@@ -12,6 +12,7 @@ from typing import Any
 import jwt
 
 from tickroom_actors.store import Store
+from tickroom_gateway.first_write import first_write
 
 ISSUER = "tickroom"
 _SECRET_KEY = "tr:gateway:secret"
@@ -19,9 +20,7 @@ _SECRET_KEY = "tr:gateway:secret"
 
 async def shared_secret(store: Store) -> str:
     """The secret of gateways that were given none: the first to start makes it."""
-    fresh = secrets.token_urlsafe(32)
-    kept = await store.redis.call("SET", _SECRET_KEY, fresh, "NX", "GET")
-    return kept.decode() if kept else fresh
+    return await first_write(store, _SECRET_KEY, secrets.token_urlsafe(32))
 
 
 class Signer:

@@ -9,6 +9,7 @@ import jwt
 
 from tickroom.errors import TickroomError
 from tickroom_actors.store import Store
+from tickroom_gateway.first_write import first_write
 from tickroom_gateway.settings import Limits
 from tickroom_gateway.signing import Signer
 
@@ -27,7 +28,7 @@ class Place(NamedTuple):
 
 class Tickets:
     def __init__(self, store: Store, secret: str, limits: Limits) -> None:
-        self._redis = store.redis
+        self._store = store
         self._tickets = Signer(secret, "ticket", limits.ticket_s)
         self._resumes = Signer(secret, "resume", limits.resume_s)
 
@@ -48,10 +49,9 @@ class Tickets:
         return place, claims["jti"]
 
     async def use_up(self, ticket_id: str) -> None:
-        use = secrets.token_hex(8)  # tells our own write, if it is sent again, from another gateway's
+        use = secrets.token_hex(8)
         seconds = self._tickets.lifetime_s + _CLOCK_SKEW_S
-        earlier = await self._redis.call("SET", f"tr:ticket:{ticket_id}", use, "NX", "GET", "EX", seconds)
-        if earlier not in (None, use.encode()):
+        if await first_write(self._store, f"tr:ticket:{ticket_id}", use, seconds) != use:
             raise TickroomError("ticket_used", "The ticket has been used. Resume, or join again, for a new one.")
 
     def resume_token(self, place: Place) -> str:

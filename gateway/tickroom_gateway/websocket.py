@@ -12,11 +12,12 @@ from typing import Any
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from tickroom.errors import TickroomError
+from tickroom.wire.messages import SUBPROTOCOL
 from tickroom_gateway.delay import DelayLine
 from tickroom_gateway.errors import describe
 from tickroom_gateway.settings import Limits
 
-PROTOCOLS = ("tickroom.1",)  # a client that offers none gets the first
+PROTOCOLS = (SUBPROTOCOL,)  # a client that offers none gets the first
 CLOSE_S = 2.0  # how long a client has to read its last messages
 
 _FINAL_FRAME = 0x80
