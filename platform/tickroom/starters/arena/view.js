@@ -15,7 +15,7 @@ const STYLE = `
   .chat input { width: 170px; padding: 4px 10px; border: 0; background: rgb(16 22 36 / 0.72); }
   .chat input::placeholder { color: #dfe5f0; font-size: 12px; }
   .chat input:focus { width: 100%; }
-  .tr-touch .chat { top: 84px; bottom: auto; display: flex; flex-direction: column-reverse; gap: 4px; width: min(320px, 55%); }
+  .tr-touch .chat { top: 84px; bottom: auto; display: flex; flex-direction: column-reverse; gap: 4px; width: 55%; }
   .tr-touch .chat input:not(:focus) { width: 96px; }
 `;
 
@@ -82,7 +82,9 @@ function predictPickups(room, viewer) {
   room.predict({
     event: "Collected",
     predict({ snapshot, me }) {
-      const coin = snapshot.entities.find((each) => each.kind === "Coin" && viewer.figure(each.id)?.visible && isInReach(each, me));
+      const coin = snapshot.entities.find(
+        (each) => each.kind === "Coin" && viewer.figure(each.id)?.visible && isInReach(each, me),
+      );
       if (coin) show(coin.id, false);
       return coin?.id;
     },
@@ -103,7 +105,7 @@ function showRound(room, viewer) {
     const left = Math.max(0, Math.ceil(state.round_ends - tick / room.game.tickHz));
     const coins = entities.filter(({ kind }) => kind === "Coin").length;
     setText(clock, `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`);
-    setText(line, `${coins} left${me ? ` · purse ${me.purse}` : ""}`);
+    setText(line, `Coins ${coins}${me ? ` · Purse ${me.purse}` : ""}`);
   });
 }
 

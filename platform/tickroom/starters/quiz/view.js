@@ -1,12 +1,13 @@
 // Quiz's view is plain HTML. It never calls page.viewer(), so three.js is never fetched.
 
 const STYLE = `
-  .quiz { display: flex; flex-wrap: wrap; align-items: start; gap: 16px; max-width: 920px; margin: auto; padding: 5vh 16px; }
+  .quiz { display: flex; flex-wrap: wrap; align-items: start; gap: 16px; max-width: 920px; }
+  .quiz { margin: auto; padding: min(4vw, 40px) 16px; }
   .quiz .stage { flex: 3 1 400px; gap: 16px; }
   .quiz .players { flex: 1 1 200px; gap: 6px; }
   .quiz h2 { font-size: 24px; line-height: 1.25; }
   .choices { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(220px, 100%), 1fr)); gap: 10px; }
-  .choices button { min-height: 68px; border-width: 2px; font-size: 17px; text-align: left; }
+  .choices button { min-height: 60px; border-width: 2px; font-size: 17px; text-align: left; }
   .choices small { display: block; overflow: hidden; color: #c9d1e2; font-size: 12px; }
   .choices .mine { border-color: var(--accent); }
   .choices .right { background: #1d6b47; }
@@ -29,7 +30,11 @@ export default function (room, page) {
     const { room: quiz, entities, me } = snapshot;
     players.replaceChildren(make("p", "quiet", "Players"), ...playerRows(snapshot));
     // The stage is rebuilt only when it changes, or another player's answer would swallow your click.
-    const showing = JSON.stringify([quiz, me?.choice, entities.map((each) => each.revealed).filter((each) => each !== null)]);
+    const showing = JSON.stringify([
+      quiz,
+      me?.choice,
+      entities.map((each) => each.revealed).filter((each) => each !== null),
+    ]);
     if (showing === shown) return;
     shown = showing;
     if (timer?.closes !== quiz.closes) timer = startTimer(quiz, room.game.tunables, timer !== null);
@@ -47,7 +52,9 @@ export default function (room, page) {
 function lobby({ room: quiz, me }, run) {
   const { winners, number } = quiz;
   const result = winners.length ? `${winners.join(" and ")} ${winners.length > 1 ? "win" : "wins"}!` : "Nobody scored.";
-  const start = Object.assign(make("button", "primary", number ? "Play again" : "Start"), { onclick: () => run("start") });
+  const start = Object.assign(make("button", "primary", number ? "Play again" : "Start"), {
+    onclick: () => run("start"),
+  });
   const advice = me ? "Invite some friends, and start when everyone is here." : "Waiting for the players to start.";
   return [make("h2", "", number ? result : "Ready?"), make("p", "quiet", advice), ...(me ? [start] : [])];
 }
@@ -58,7 +65,10 @@ function question({ room: quiz, entities, me }, run, bar) {
     const names = entities.filter((each) => each.revealed === choice).map((each) => each.name);
     const button = make("button", me?.choice === choice ? "mine" : "", text, make("small", "", names.join(", ")));
     if (revealed) button.classList.add(choice === quiz.right ? "right" : "wrong");
-    return Object.assign(button, { disabled: revealed || !me || me.answered, onclick: () => run("answer", { choice }) });
+    return Object.assign(button, {
+      disabled: revealed || !me || me.answered,
+      onclick: () => run("answer", { choice }),
+    });
   });
   const waiting = me?.answered ? "Waiting for the others…" : "Answers stay hidden until everyone has chosen.";
   return [
@@ -74,7 +84,13 @@ function playerRows({ room: quiz, entities, me }) {
   const ranked = entities.filter(({ kind }) => kind === "Contestant").sort((a, b) => b.score - a.score);
   return ranked.map(({ id, name, score, answered, connected }) => {
     const note = !connected ? "away" : answered && quiz.phase === "asking" ? "answered" : "";
-    return make("p", id === me?.id ? "me" : "", make("bdi", "", name), make("span", "quiet", note), make("b", "", String(score)));
+    return make(
+      "p",
+      id === me?.id ? "me" : "",
+      make("bdi", "", name),
+      make("span", "quiet", note),
+      make("b", "", String(score)),
+    );
   });
 }
 

@@ -25,7 +25,10 @@ export function fillBar(bar: HTMLElement, room: Room, place: string, address: st
 
 async function share(address: string, notices: Notices): Promise<void> {
   const field = Object.assign(element("input"), { value: address, readOnly: true, ariaLabel: "Link to this room" });
-  const copied = await navigator.clipboard?.writeText(address).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText(address).then(
+    () => true,
+    () => false,
+  );
   const done = button("primary", "Done", () => notices.clear("share"));
   notices.card("share", copied ? "Link copied" : "Copy this link", field, done);
   field.select();

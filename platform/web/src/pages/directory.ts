@@ -10,7 +10,6 @@ export interface ListedGame {
   readonly id: string;
   readonly title: string;
   readonly description: string;
-  readonly build: string;
   readonly guests: boolean;
   readonly named_rooms: "backend" | "anyone";
   readonly kinds: readonly ListedKind[];
@@ -40,7 +39,9 @@ export async function listGames(): Promise<readonly ListedGame[]> {
 }
 
 export function listRooms(game: string, cursor: string | null): Promise<RoomPage> {
-  return get(`/v1/games/${encodeURIComponent(game)}/rooms?${new URLSearchParams({ limit: "10", ...(cursor && { cursor }) })}`);
+  return get(
+    `/v1/games/${encodeURIComponent(game)}/rooms?${new URLSearchParams({ limit: "10", ...(cursor && { cursor }) })}`,
+  );
 }
 
 async function get<Reply>(path: string): Promise<Reply> {

@@ -32,7 +32,9 @@ class RoomList {
     const rows = page.rooms.map((room) => roomRow(this.#game, room));
     const first = cursor !== null && button("", "First page", () => void this.#show(null));
     const more = page.next !== null && button("", "More rooms", () => void this.#show(page.next));
-    const list = rows.length ? element("ul", "", ...rows) : element("p", "quiet", "No rooms are open. Play starts one.");
+    const list = rows.length
+      ? element("ul", "", ...rows)
+      : element("p", "quiet", "No rooms are open. Play starts one.");
     this.element.replaceChildren(list, element("div", "actions", first, more));
   }
 }
@@ -55,7 +57,12 @@ function roomRow(game: ListedGame, room: ListedRoom): HTMLElement {
 
 /** A field that opens the play page with one parameter. */
 function openBy(game: ListedGame, key: "room" | "code", label: string): HTMLElement {
-  const field = Object.assign(element("input"), { placeholder: label, ariaLabel: label, required: true, maxLength: 64 });
+  const field = Object.assign(element("input"), {
+    placeholder: label,
+    ariaLabel: label,
+    required: true,
+    maxLength: 64,
+  });
   const form = element("form", "", field, element("button", "", "Go"));
   form.onsubmit = (event) => {
     event.preventDefault();
@@ -66,16 +73,29 @@ function openBy(game: ListedGame, key: "room" | "code", label: string): HTMLElem
 
 function gameCard(game: ListedGame): HTMLElement {
   const heading = [element("h2", "", game.title), element("p", "quiet", game.description)];
-  if (!game.guests) return element("section", "card", ...heading, element("p", "", "Sign in at this game's own site to play."));
+  if (!game.guests)
+    return element("section", "card", ...heading, element("p", "", "Sign in at this game's own site to play."));
   const starts = game.kinds.map(({ name }) => {
     const kind: Record<string, string> = game.kinds.length > 1 ? { kind: name } : {};
     const play = link("button primary", playPath(game.id, kind), kind.kind ? `Play ${name}` : "Play");
-    return element("div", "actions", play, link("button", playPath(game.id, { ...kind, private: "1" }), "Private room"));
+    return element(
+      "div",
+      "actions",
+      play,
+      link("button", playPath(game.id, { ...kind, private: "1" }), "Private room"),
+    );
   });
   const named = game.named_rooms === "anyone" && openBy(game, "room", "Room name");
   const rooms = new RoomList(game);
   void rooms.keepFresh();
-  return element("section", "card", ...heading, ...starts, element("div", "actions", named, openBy(game, "code", "Code")), rooms.element);
+  return element(
+    "section",
+    "card",
+    ...heading,
+    ...starts,
+    element("div", "actions", named, openBy(game, "code", "Code")),
+    rooms.element,
+  );
 }
 
 async function showGames(area: HTMLElement): Promise<void> {

@@ -5,7 +5,6 @@ import type { JoinOptions, Room } from "../client/types.js";
 import type { Viewer, ViewerOptions } from "../viewer/types.js";
 import { playPath, settleAddress, shareLink, wantedGame, wantedSeat } from "./address.js";
 import { fillBar } from "./bar.js";
-import { listGames } from "./directory.js";
 import { button, element, link, messageOf } from "./dom.js";
 import { Notices } from "./notices.js";
 
@@ -88,9 +87,10 @@ function watch(room: Room): void {
   room.on("status", (status) => {
     clearTimeout(timer);
     const text = status === "paused" ? "The room is paused. It will go on by itself." : "Reconnecting…";
-    if (status === "paused" || status === "reconnecting") timer = setTimeout(() => notices.hold("status", text), BRIEF_PAUSE_MS);
+    if (status === "paused" || status === "reconnecting")
+      timer = setTimeout(() => notices.hold("status", text), BRIEF_PAUSE_MS);
     else notices.clear("status");
-    if (status === "closed") void showEnding(room);
+    if (status === "closed") showEnding(room);
   });
   room.on("reset", () => notices.pass("The room went back to an earlier moment."));
   room.on("warning", ({ message }) => notices.pass(message));
@@ -100,15 +100,15 @@ function watch(room: Room): void {
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 }
 
-async function showEnding({ reason, game }: Room): Promise<void> {
+function showEnding({ reason }: Room): void {
   if (!reason || reason.code === "left") return;
   const title = ENDINGS.get(reason.code) ?? "You are no longer in the room";
   const ended = reason.code === "room_ended";
   const address = new URL(location.href);
   if (ended) for (const key of ["id", "code", "spectate"]) address.searchParams.delete(key);
   notices.card("ending", title, reason.message, link("button primary", address.href, "Play again"), homeLink());
-  const newest = ended && (await listGames().catch(() => [])).find(({ id }) => id === game.id);
-  if (newest && newest.build !== game.build && reason.message.includes("build")) location.replace(address);
+  // `tickroom dev` ends a room for this reason when its fields have changed.
+  if (ended && reason.message.endsWith("rebuilt")) location.replace(address);
 }
 
 function showBuildError(error: string | null): void {
@@ -120,7 +120,9 @@ function showBuildError(error: string | null): void {
 function showRefusal(error: unknown): void {
   const code = error instanceof TickroomError ? error.code : "";
   const elsewhere = ["room_full", "room_locked", "room_ended", "room_not_found"].includes(code);
-  const next = elsewhere ? link("button primary", playPath(wantedGame()), "Find another room") : reloadButton("Try again");
+  const next = elsewhere
+    ? link("button primary", playPath(wantedGame()), "Find another room")
+    : reloadButton("Try again");
   notices.clear("build");
   notices.card("ending", "You cannot join", messageOf(error), next, homeLink());
 }

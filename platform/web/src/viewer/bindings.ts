@@ -21,10 +21,13 @@ export type Binding = { readonly control: ControlSchema } & (
 
 export const MOUSE_BUTTONS = ["MouseLeft", "MouseMiddle", "MouseRight"];
 /** In the order of the standard gamepad. */
-export const PAD_BUTTONS = "A B X Y LB RB LT RT Back Start LS RS Up Down Left Right".split(" ").map((name) => `Pad${name}`);
+export const PAD_BUTTONS = "A B X Y LB RB LT RT Back Start LS RS Up Down Left Right"
+  .split(" ")
+  .map((name) => `Pad${name}`);
 const KEY = new RegExp(
-  "^(Key[A-Z]|Digit\\d|F\\d\\d?|Numpad\\w+|Arrow(Up|Down|Left|Right)|(Shift|Control|Alt|Bracket)(Left|Right)|Space|Enter|Tab|" +
-    "Backspace|Backquote|Backslash|Comma|Period|Slash|Semicolon|Quote|Minus|Equal|Home|End|PageUp|PageDown|Insert|Delete)$",
+  "^(Key[A-Z]|Digit\\d|F\\d\\d?|Numpad\\w+|Arrow(Up|Down|Left|Right)|(Shift|Control|Alt|Bracket)(Left|Right)|" +
+    "Space|Enter|Tab|Backspace|Backquote|Backslash|Comma|Period|Slash|Semicolon|Quote|Minus|Equal|" +
+    "Home|End|PageUp|PageDown|Insert|Delete)$",
 );
 
 const FIRE = ["MouseLeft", "KeyF", "PadRT"];
@@ -44,7 +47,13 @@ const DEFAULTS = new Map<string, unknown>(
     "button crouch": ["KeyC", "PadRS"],
   }),
 );
-const SPARE_BUTTONS = [["KeyE", "PadX"], ["KeyQ", "PadB"], ["KeyR", "PadY"], ["KeyZ", "PadLB"], ["KeyX", "PadRB"]];
+const SPARE_BUTTONS = [
+  ["KeyE", "PadX"],
+  ["KeyQ", "PadB"],
+  ["KeyR", "PadY"],
+  ["KeyZ", "PadLB"],
+  ["KeyX", "PadRB"],
+];
 
 /** A binding that makes no sense is reported, and its input stays at rest. */
 export function bind(
@@ -59,10 +68,13 @@ export function bind(
   return controls.flatMap((control) => {
     const { name, type } = control;
     const usual = DEFAULTS.get(`${type === "held" || type === "press" ? "button" : type} ${name}`);
-    const value = Object.hasOwn(written, name) ? written[name] : (usual ?? (type === "point" ? "aim" : byType[type].shift()));
+    const value = Object.hasOwn(written, name)
+      ? written[name]
+      : (usual ?? (type === "point" ? "aim" : byType[type].shift()));
     if (value === undefined || value === "none") return [];
     const binding = parse(control, value);
-    if (!binding) warn(`game.toml: the ${type} input "${name}" cannot be bound to ${JSON.stringify(value)}. ${hint(control)}`);
+    if (!binding)
+      warn(`game.toml: the ${type} input "${name}" cannot be bound to ${JSON.stringify(value)}. ${hint(control)}`);
     return binding ? [binding] : [];
   });
 }
@@ -80,7 +92,9 @@ function parse(control: ControlSchema, value: unknown): Binding | null {
 
 function buttonsOf(value: unknown): string[] | null {
   const names = [value].flat().map(String);
-  return names.every((name) => KEY.test(name) || MOUSE_BUTTONS.includes(name) || PAD_BUTTONS.includes(name)) ? names : null;
+  return names.every((name) => KEY.test(name) || MOUSE_BUTTONS.includes(name) || PAD_BUTTONS.includes(name))
+    ? names
+    : null;
 }
 
 function isTable(value: unknown): value is Record<string, unknown> {

@@ -116,7 +116,9 @@ export class Controls {
   #describe(): void {
     const bindings = this.#body === undefined ? [] : this.#bindings;
     const lines = this.#body === undefined ? [["Space", "next player"]] : bindings.flatMap(helpFor);
-    const items = [...lines, ["Mouse", "look"]].map(([keys, does]) => element("span", "", element("kbd", "", keys), does));
+    const items = [...lines, ["Mouse", "look"]].map(([keys, does]) =>
+      element("span", "", element("kbd", "", keys), does),
+    );
     this.#help.replaceChildren(...items);
     const names = bindings.flatMap(buttonsOf).filter((name) => name.startsWith(TOUCH));
     const buttons = names.map((name) => [name, name.slice(TOUCH.length)] as const);

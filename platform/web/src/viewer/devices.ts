@@ -38,7 +38,9 @@ export class Devices {
     this.#listener = listener;
     addEventListener("keydown", (event) => this.#onKeyDown(event), { signal });
     // macOS sends no keyup for keys that were let go while Command was held.
-    addEventListener("keyup", ({ code, key }) => (key === "Meta" ? this.#releaseAll() : this.set(code, false)), { signal });
+    addEventListener("keyup", ({ code, key }) => (key === "Meta" ? this.#releaseAll() : this.set(code, false)), {
+      signal,
+    });
     addEventListener("blur", () => this.#releaseAll(), { signal });
     addEventListener("focusin", ({ target }) => isField(target) && this.#releaseAll(), { signal });
     document.addEventListener("visibilitychange", () => this.#releaseAll(), { signal });
@@ -75,9 +77,15 @@ export class Devices {
   /** Gamepads send no events. */
   poll(seconds: number): void {
     const pads = document.hasFocus() ? connectedPads() : [];
-    const stickAt = (axis: number) => pads.map((pad) => padStick(pad, axis)).find((each) => each !== CENTRED) ?? CENTRED;
+    const stickAt = (axis: number) =>
+      pads.map((pad) => padStick(pad, axis)).find((each) => each !== CENTRED) ?? CENTRED;
     this.#padStick = stickAt(0);
-    PAD_BUTTONS.forEach((name, index) => this.set(name, pads.some((pad) => pad.buttons[index]?.pressed)));
+    PAD_BUTTONS.forEach((name, index) =>
+      this.set(
+        name,
+        pads.some((pad) => pad.buttons[index]?.pressed),
+      ),
+    );
     const look = stickAt(2);
     const [right, up] = [look.x + this.#spareKeys("KeyJ", "KeyL"), look.y + this.#spareKeys("KeyK", "KeyI")];
     if (right || up) this.#listener.turned(right * TURN_RAD_PER_S * seconds, up * TURN_RAD_PER_S * seconds * 0.6);

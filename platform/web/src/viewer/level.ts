@@ -28,7 +28,10 @@ export class DrawnLevel {
     const corners: number[] = [];
     applyRoles(this.object, "both", corners);
     if (corners.length) {
-      const geometry = new THREE.BufferGeometry().setAttribute("position", new THREE.Float32BufferAttribute(corners, 3));
+      const geometry = new THREE.BufferGeometry().setAttribute(
+        "position",
+        new THREE.Float32BufferAttribute(corners, 3),
+      );
       this.#solid = new MeshBVH(geometry);
       this.#solid.getBoundingBox(new THREE.Box3()).getBoundingSphere(this.bounds);
     } else if (!model) {

@@ -11,7 +11,9 @@ const TEAM_HUES = new Map(Object.entries({ red: 2, orange: 28, yellow: 50, green
 /** A class that gives no look is drawn as its collider, or else as a capsule or a small box. */
 export function lookOf({ look, collider, player }: EntitySchema): Look {
   if (look) return look;
-  const fallback: Shape = player ? { shape: "capsule", radius: 0.35, height: 1.35 } : { shape: "box", size: [0.5, 0.5, 0.5] };
+  const fallback: Shape = player
+    ? { shape: "capsule", radius: 0.35, height: 1.35 }
+    : { shape: "box", size: [0.5, 0.5, 0.5] };
   const shape = (collider as Shape | null) ?? fallback;
   return { shape: shape.shape, size: sizeOf(shape), color: null, model: null };
 }

@@ -68,7 +68,12 @@ export class Scoreboard {
     const rows = players
       .map(({ entity, look }) => {
         const score = entity[this.#field];
-        return { id: entity.id, title: titleOf(entity), color: colorOf(entity, look), score: typeof score === "number" ? score : null };
+        return {
+          id: entity.id,
+          title: titleOf(entity),
+          color: colorOf(entity, look),
+          score: typeof score === "number" ? score : null,
+        };
       })
       .sort((a, b) => (b.score ?? 0) - (a.score ?? 0) || a.id - b.id)
       .filter(({ id }, rank) => rank < MAX_ROWS || id === me?.id);

@@ -49,7 +49,7 @@ export class Stage {
     const { shadow } = this.#sun;
     Object.assign(shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, near: 0, far: reach * 4 });
     shadow.camera.updateProjectionMatrix();
-    shadow.normalBias = reach / 500;
+    shadow.normalBias = reach / 250;
     shadow.needsUpdate = true;
   }
 

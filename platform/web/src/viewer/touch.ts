@@ -1,4 +1,4 @@
-/** Touch controls: a stick wherever the left half is touched, the camera on the right half, and a button for each input. */
+/** Touch controls: a stick on the left half, the camera on the right half, and a button for each input. */
 
 import { element } from "../pages/dom.js";
 import { CENTRED, type Devices } from "./devices.js";

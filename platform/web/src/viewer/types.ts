@@ -3,7 +3,9 @@ import type { Entity, Snapshot, Vec3 } from "../client/types.js";
 
 export interface ViewerOptions {
   /** By class name: makes the object for an entity, in place of its `look`. It faces +X with Z up, centred on `pos`. */
-  readonly figures?: Readonly<Record<string, (entity: Entity, viewer: Viewer) => THREE.Object3D | Promise<THREE.Object3D>>>;
+  readonly figures?: Readonly<
+    Record<string, (entity: Entity, viewer: Viewer) => THREE.Object3D | Promise<THREE.Object3D>>
+  >;
   /** How far above `pos` the rules start a shot. The binding `aim.pitch` aims from there. */
   readonly eyeHeight?: number;
   readonly crosshair?: boolean;

@@ -68,7 +68,10 @@ export class DefaultViewer implements Viewer {
   }
 
   async start(): Promise<void> {
-    this.#ended.signal.addEventListener("abort", this.#room.on("game", () => void this.#showGame()));
+    this.#ended.signal.addEventListener(
+      "abort",
+      this.#room.on("game", () => void this.#showGame()),
+    );
     await this.#showGame();
     await attachSystems({
       viewer: this,
