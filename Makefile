@@ -3,6 +3,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := TICKROOM_SKIP_WEB_BUILD=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# An editable install has no bytecode of its own, and where PYTHONDONTWRITEBYTECODE is set it never would.
+COMPILE := $(BIN)/python -m compileall -q -x 'starters/.*/' platform/tickroom actors gateway infra/tickroom_cli
 NPM := $(BIN)/python infra/build_web.py
 WEB_SOURCES := $(shell find platform/web -name node_modules -prune -o -type f -print)
 
@@ -10,6 +12,7 @@ WEB_SOURCES := $(shell find platform/web -name node_modules -prune -o -type f -p
 
 run:
 	@$(MAKE) --no-print-directory -s -j2 .venv/.installed .venv/.web-built
+	@$(COMPILE)
 	@exec $(BIN)/tickroom dev $(ARGS)
 
 test: setup
@@ -34,6 +37,7 @@ pins: $(BIN)/uv
 
 setup:
 	@$(MAKE) --no-print-directory -s -j3 .venv/.dev-installed .venv/.web-built test-tools
+	@$(COMPILE)
 
 # Only its last resort needs the installed packages, so it runs alongside the install wherever apt-get can.
 test-tools: $(if $(shell command -v apt-get),,.venv/.dev-installed)

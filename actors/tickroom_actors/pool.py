@@ -169,7 +169,8 @@ class Pool:
             wants.append(_Want(COLD if hosts[actor].purpose == RESERVE else hosts[actor].purpose, True, actor))
         hosted = [build for build, _ in Counter(member.purpose for member in hosts.values()).most_common()]
         builds = [build for build in dict.fromkeys([*hosted, *survey.current]) if build != RESERVE]
-        standing = itertools.chain(builds, [COLD], itertools.cycle(builds))
+        ahead = max(1, self._spares - 1)  # the last is cold, for whichever build has no spare of its own
+        standing = itertools.chain(builds[:ahead], [COLD], itertools.cycle(builds))
         wants += map(_Want, itertools.islice(standing, self._spares))
         capacity = sum(node.rooms for node in survey.open_nodes)
         places = capacity - (len(hosts) - len(leavers))

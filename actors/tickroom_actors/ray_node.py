@@ -88,6 +88,7 @@ def _start(settings: NodeSettings, sockets: Path) -> Any:
         include_dashboard=False,
         include_log_monitor=False,
         no_monitor=True,
+        setup_worker_path=str(Path(__file__).with_name("ray_launcher.py")),
     )
     return QuietNode(parameters, head=head, shutdown_at_exit=False, spawn_reaper=True)
 

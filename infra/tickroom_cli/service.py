@@ -52,7 +52,7 @@ def required_secret(variable: str) -> str:
     if len(value) < LEAST_SECRET_LENGTH:
         raise TickroomError(
             "secret_missing",
-            f"{variable} must be set to at least {LEAST_SECRET_LENGTH} characters. Make one with `openssl rand -hex 32`.",
+            f"{variable} must hold at least {LEAST_SECRET_LENGTH} characters. Make one with `openssl rand -hex 32`.",
         )
     return value
 

@@ -69,10 +69,12 @@ async def test_an_actor_loads_only_the_engines_that_its_game_needs(stack, game, 
         assert actor.nice() == psutil.Process().nice()
 
 
-def test_locusts_players_join_and_play(stack, tmp_path):
+async def test_locusts_players_join_and_play(stack, tmp_path):
     command = [sys.executable, "-m", "locust", "-f", LOCUSTFILE, "--headless", "--host", stack.url, "--csv", "run"]
-    command += ["--users", "4", "--spawn-rate", "4", "--run-time", "7s", "--stay", "3"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=90)
+    command += ["--users", "4", "--spawn-rate", "4", "--run-time", "5s", "--stay", "2"]
+    options = {"cwd": tmp_path, "env": environment(), "capture_output": True, "text": True, "timeout": 90}
+    async with join(stack.url, "arena"):  # so that the run's few seconds are not spent waiting for an actor
+        done = await asyncio.to_thread(subprocess.run, command, **options)
     assert done.returncode == 0, done.stderr
     with (tmp_path / "run_stats.csv").open() as file:
         counts = {row["Name"]: int(row["Request Count"]) for row in csv.DictReader(file)}
