@@ -78,7 +78,7 @@ def _signing_keys(document: Any) -> list[tuple[jwt.PyJWK, tuple[str, ...]]]:
     """Each usable key, with the algorithms that it may verify."""
     if not isinstance(document, dict) or not isinstance(document.get("keys"), list):
         raise ValueError("it has no list of `keys`")
-    found = []
+    found: list[tuple[jwt.PyJWK, tuple[str, ...]]] = []
     for listed in document["keys"]:
         if not isinstance(listed, dict) or listed.get("kty") == "oct" or listed.get("use", "sig") != "sig":
             continue

@@ -38,8 +38,9 @@ class Pump:
     async def run(self, rooms: Rooms, make_line: MakeLine | None) -> TickroomError | None:
         """Returns the reason to close the socket, or None if the client has gone."""
         relay = asyncio.create_task(self._relay(rooms, make_line))
+        either: list[asyncio.Future[Any]] = [relay, self._ended]
         try:
-            await asyncio.wait([relay, self._ended], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             self.closed(None)
             relay.cancel()

@@ -75,7 +75,8 @@ class RequestRate:
         self._buckets: dict[str, Bucket] = {}  # the longest unused comes first
 
     def spend(self, address: str) -> None:
-        bucket = self._buckets[address] = self._buckets.pop(address, None) or Bucket(self._per_minute / 60, 60)
+        bucket = self._buckets.pop(address, None) or Bucket(self._per_minute / 60, 60)
+        self._buckets[address] = bucket
         if len(self._buckets) > MAX_TRACKED_ADDRESSES:
             self._buckets = dict(list(self._buckets.items())[MAX_TRACKED_ADDRESSES // 10 :])
         if wait_s := bucket.take(time.monotonic()):

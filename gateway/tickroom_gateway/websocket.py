@@ -64,7 +64,7 @@ class ClientSocket(web.WebSocketResponse):
         self._largest = max(self._largest, len(payload))
         if self._wire.is_closing():
             return True
-        behind = self._wire.get_write_buffer_size()
+        behind = self._wire.get_write_buffer_size() + len(payload)
         if self._line is None:
             self._write(frame(opcode, payload))
         else:
