@@ -11,6 +11,7 @@ from tickroom.physics.shapes import ALL_LAYERS, BLOCKING, UPRIGHT, Hit, Quat, Sh
 from tickroom.physics.walker import MAX_SLOPE, SNAP_M, STEP_HEIGHT_M, Gait
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.stateful import Stateful
+from tickroom.sim.systems import Probe
 from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
@@ -32,7 +33,9 @@ class Queries(Stateful):
         self, origin: Vec3, direction: Vec3, distance: float, *, layers: int = ALL_LAYERS, exclude: Exclude = ()
     ) -> Hit:
         """The first thing within `distance` along a direction of any length."""
-        return self._engine.ray(origin, direction, distance, layers=layers, exclude=_ids(exclude))
+        ids = _ids(exclude)
+        hit = self._engine.ray(origin, direction, distance, layers=layers, exclude=ids)
+        return self._nearest(hit, Probe(None, origin, direction.normalized() * distance, UPRIGHT, layers, ids))
 
     def cast(
         self,
@@ -45,19 +48,33 @@ class Queries(Stateful):
         exclude: Exclude = (),
     ) -> Hit:
         """The first thing that a shape meets when it moves by `motion` without turning."""
-        return self._engine.cast(shape, origin, motion, rotation=rotation, layers=layers, exclude=_ids(exclude))
+        ids = _ids(exclude)
+        hit = self._engine.cast(shape, origin, motion, rotation=rotation, layers=layers, exclude=ids)
+        return self._nearest(hit, Probe(shape, origin, motion, rotation, layers, ids))
 
     def overlap(
         self, shape: Shape, at: Vec3, *, rotation: Quat = UPRIGHT, layers: int = ALL_LAYERS, exclude: Exclude = ()
     ) -> Hit:
         """What a shape overlaps most deeply."""
-        return self._engine.overlap(shape, at, rotation=rotation, layers=layers, exclude=_ids(exclude))
+        ids = _ids(exclude)
+        hit = self._engine.overlap(shape, at, rotation=rotation, layers=layers, exclude=ids)
+        return self._nearest(hit, Probe(shape, at, None, rotation, layers, ids))
 
     def overlap_all(
         self, shape: Shape, at: Vec3, *, rotation: Quat = UPRIGHT, layers: int = ALL_LAYERS, exclude: Exclude = ()
     ) -> list[Hit]:
         """One hit for the level, if the shape overlaps it, then one for each entity, oldest first."""
-        return self._engine.overlap_all(shape, at, rotation=rotation, layers=layers, exclude=_ids(exclude))
+        ids = _ids(exclude)
+        found = self._engine.overlap_all(shape, at, rotation=rotation, layers=layers, exclude=ids)
+        found += self._of_systems(Probe(shape, at, None, rotation, layers, ids))
+        deepest_last = sorted(found, key=lambda hit: (hit.entity, -hit.distance))
+        return list({hit.entity: hit for hit in deepest_last}.values())
+
+    def _of_systems(self, probe: Probe) -> list[Hit]:
+        return [hit for system in self._in_world.systems.values() for hit in system.hits(probe)]
+
+    def _nearest(self, hit: Hit, probe: Probe) -> Hit:
+        return min([hit, *self._of_systems(probe)], key=lambda each: (not each, each.distance))
 
     def sweep(
         self,
@@ -81,8 +98,14 @@ class Queries(Stateful):
     @contextmanager
     def as_seen_by(self, player: Player[Any, Any]) -> Iterator[None]:
         """Inside it, queries meet the others where this player's screen had them, up to `rewind_ms` ago."""
-        with self._engine.posed(self._in_world.poses_seen_by(player)):
-            yield
+        world = self._in_world
+        seen, outer = world.seen_by(player), world.seen
+        with self._engine.posed(seen.poses if seen else {}):
+            world.seen = seen
+            try:
+                yield
+            finally:
+                world.seen = outer
 
 
 def _ids(exclude: Exclude) -> list[int]:

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Sequence
 from math import remainder, tau
-from typing import Any
+from typing import Any, NamedTuple
 
 from tickroom.vec import Vec3
 
 SEEN_STEPS = 256  # of a tick, in an input's `seen`
 
 Pose = tuple[Vec3, float]
+
+
+class Seen(NamedTuple):
+    """The past that a player's screen showed."""
+
+    player: int
+    tick: float
+    poses: dict[int, Pose]
 
 
 class History:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import importlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from tickroom.physics.shapes import Hit, Quat, Shape
+from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
     from tickroom.bundle.config import KindConfig
@@ -25,6 +28,17 @@ class Building:
     folder: GameFolder
     prefix: str
     meshes: Mapping[str, BakedLevel | None]  # by level
+
+
+class Probe(NamedTuple):
+    """A handler's query, whose arguments the engine has checked. A ray has no shape, and an overlap no motion."""
+
+    shape: Shape | None
+    origin: Vec3
+    motion: Vec3 | None
+    rotation: Quat
+    layers: int
+    exclude: Collection[int]
 
 
 class System:
@@ -62,6 +76,10 @@ class System:
 
     def after_tick(self) -> None:
         """Runs each tick, last."""
+
+    def hits(self, probe: Probe) -> list[Hit]:
+        """What a query meets of the system's own shapes: at most one hit for each entity. It charges the budget."""
+        return []
 
     def to_plain(self) -> Any:
         """State that is in no field. It is hashed after every step, so keep it small."""

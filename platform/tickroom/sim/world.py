@@ -19,7 +19,7 @@ from tickroom.sim.ledger import Ledger
 from tickroom.sim.limits import DERIVED_BUDGETS
 from tickroom.sim.outlet import Outlet
 from tickroom.sim.portals import Portals
-from tickroom.sim.rewind import SEEN_STEPS, Pose
+from tickroom.sim.rewind import SEEN_STEPS, Pose, Seen
 from tickroom.sim.schedule import Schedule
 from tickroom.sim.seating import Seating
 from tickroom.sim.state import BadWrite, State, plain_now
@@ -66,6 +66,7 @@ class World:
         self.portals = Portals(self)
         self.outcome = Outcome()
         self.ending: str | None = None  # the reason, once the rules or an operator have asked
+        self.seen: Seen | None = None  # inside `as_seen_by`
         self.peak_units = 0  # of one handler
         self.moved_units = 0  # by kernels and systems, in this step
         self.on_commit: Callable[[Any], None] | None = None  # for `tickroom check`
@@ -110,6 +111,7 @@ class World:
             for system in self.systems.values():
                 system.undone()
         self._deferred.clear()
+        self.seen = None
         self.schedule.pending_bytes = self.calls.pending = 0
         if keep:
             self.outcome.units += spent
@@ -163,17 +165,18 @@ class World:
         self.state.spawn(entity)
         entity._world = self
 
-    def poses_seen_by(self, player: Entity) -> dict[int, Pose]:
+    def seen_by(self, player: Entity) -> Seen | None:
         """The shooter's own body is predicted, so it stays where it is."""
         seat = self.seating.by_entity.get(player.id)
         if seat is None or not seat.seen or not self.kind.rewind_ticks:
-            return {}
+            return None
         history, now = self.state.history, self.tick
         earliest = now - self.kind.config["rewind_ms"] * self.kind.tick_hz / 1000
-        poses = history.poses(self.last_ended_tick - max(seat.seen / SEEN_STEPS, earliest), self._pose_now)
+        tick = min(max(seat.seen / SEEN_STEPS, earliest), self.last_ended_tick)
+        poses = history.poses(self.last_ended_tick - tick, self._pose_now)
         budget.charge(50 + 10 * len(poses) + history.size // 4)
         poses.pop(player.id, None)
-        return poses
+        return Seen(player.id, tick, poses)
 
     def _pose_now(self, entity_id: int) -> Pose | None:
         entity = self.state.entities.get(entity_id)
