@@ -39,6 +39,11 @@ class Callers:
             raise TickroomError("invalid_request", "The Host header names no host.")
         return Caller(_counted_as(address), self._public_url or f"{scheme}://{host}")
 
+    def unless_proxy(self, peer: str) -> str | None:
+        """The address of a TCP peer, or None for a trusted proxy, which speaks for many."""
+        address = _parse(peer)
+        return None if address and self._trusts(address) else _counted_as(address)
+
     def _client_behind(self, proxy: IPv4Address | IPv6Address, hops: list[str]) -> IPv4Address | IPv6Address:
         """Each proxy appends its peer, so all that lies left of the first stranger is that stranger's own word."""
         address = proxy

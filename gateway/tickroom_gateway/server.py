@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import resource
 import socket
 from collections.abc import AsyncIterator
 
@@ -13,13 +14,13 @@ from tickroom.errors import TickroomError
 from tickroom_actors.access import Rooms
 from tickroom_actors.store import Store
 from tickroom_gateway.app import create_app
-from tickroom_gateway.errors import error_response, quoted
+from tickroom_gateway.connection import Admission, Connection
 from tickroom_gateway.gateway import Gateway
 from tickroom_gateway.settings import Settings
 from tickroom_gateway.signing import shared_secret
 
-IDLE_S = 75  # for a request's headers to arrive; above the 60 s for which common proxies reuse a connection
 SHUTDOWN_S = 3  # for requests in flight
+_OTHER_FILES = 4096  # links to rooms, and connections to Redis
 _BACKLOG = 2048  # a lost gateway's clients all come at once
 
 
@@ -38,40 +39,27 @@ async def serve(
         runner = web.AppRunner(create_app(gateway), shutdown_timeout=SHUTDOWN_S)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        listener = await _listen(runner, sock, settings.limits.connections)
+        listener = await _listen(runner, sock, settings)
         stack.callback(listener.close)
         stack.push_async_callback(gateway.sockets.drain)
         yield gateway
 
 
-class _Connection(web.RequestHandler):
-    def handle_error(
-        self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
-    ) -> web.StreamResponse:
-        """Bytes that are not HTTP get a coded error too, and no traceback in the log."""
-        if status != 400:
-            return super().handle_error(request, status, exc, message)
-        cause = quoted((message or "").partition("\n")[0])
-        response = error_response(TickroomError("invalid_request", f"The request is not valid HTTP: {cause}."))
-        response.force_close()
-        return response
-
-
-class _TurnAway(asyncio.Protocol):
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        transport.close()
-
-
-async def _listen(runner: web.AppRunner, sock: socket.socket, most: int) -> asyncio.Server:
-    loop, server = asyncio.get_running_loop(), runner.server
+async def _listen(runner: web.AppRunner, sock: socket.socket, settings: Settings) -> asyncio.Server:
+    server, admission = runner.server, Admission(settings)
     assert server is not None
+    _allow_open_files(settings.limits.connections + _OTHER_FILES)
+    loop = asyncio.get_running_loop()
+    return await loop.create_server(lambda: Connection(server, admission), sock=sock, backlog=_BACKLOG)
 
-    def accept() -> asyncio.Protocol:
-        if len(server.connections) >= most:
-            return _TurnAway()
-        return _Connection(server, loop=loop, keepalive_timeout=IDLE_S, auto_decompress=False, access_log=None)  # type: ignore[arg-type]
 
-    return await loop.create_server(accept, sock=sock, backlog=_BACKLOG)
+def _allow_open_files(wanted: int) -> None:
+    """The usual soft limit of 1,024 would be the real limit on players."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(ValueError, OSError):  # macOS has a lower ceiling than it reports
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -36,6 +36,7 @@ class Limits:
     sockets_per_address: int = 1000
     sockets_per_account: int = 32
     sockets: int = 10_000
+    connections_per_address: int = 2000
     connections: int = 20_000  # sockets and HTTP together
 
     messages_per_second: int = 400

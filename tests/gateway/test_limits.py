@@ -1,7 +1,9 @@
 import asyncio
+import contextlib
 from dataclasses import fields
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from support.gateways import eventually, frame
@@ -100,13 +102,26 @@ async def test_requests_are_limited_and_health_checks_are_not(start):
     assert [(await front.get(path)).status for path in ("/healthz", "/readyz", "/metrics")] == [200] * 3
 
 
-async def test_connections_over_the_limit_are_closed(start):
-    front = await start(limits={"connections": 1})
-    assert (await front.get("/healthz")).status == 200  # and its connection is kept alive
-    reader, writer = await asyncio.open_connection(*front.url.removeprefix("http://").split(":"))
-    assert await reader.read() == b""
-    writer.close()
-    assert (await front.get("/healthz")).status == 200
+@pytest.mark.parametrize(
+    ("limit", "proxies", "admitted"),
+    [
+        ("connections", ("127.0.0.1",), False),
+        ("connections_per_address", (), False),
+        ("connections_per_address", ("127.0.0.1",), True),
+    ],
+)
+async def test_idle_connections_are_limited(start, limit, proxies, admitted):
+    front = await start(limits={limit: 1}, trusted_proxies=proxies)
+
+    async def answered():
+        with contextlib.suppress(aiohttp.ClientError):
+            return (await front.get("/healthz")).status == 200
+        return False
+
+    _, idle = await asyncio.open_connection(*front.url.removeprefix("http://").split(":"))
+    assert await answered() is admitted
+    idle.close()
+    await eventually(answered, "the connection's place to be free")
 
 
 def test_a_bucket_refills_at_its_rate_and_saves_up_no_more_than_its_burst():
