@@ -1,6 +1,7 @@
 # `make run` and `make test` set up all that they need. Pass arguments with ARGS, as in `make run ARGS="--port 9000"`.
 
 PYTHON ?= python3
+JOBS ?= 3
 BIN := .venv/bin
 INSTALL := TICKROOM_SKIP_WEB_BUILD=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 # An editable install has no bytecode of its own, and where PYTHONDONTWRITEBYTECODE is set it never would.
@@ -17,7 +18,7 @@ run:
 
 test: setup
 	$(NPM) test --if-present
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

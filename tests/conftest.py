@@ -22,6 +22,15 @@ CHROMIUM_FLAGS = [
 ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run a file stays in one worker, and so do all the files that share the one `stack`."""
+    sharing = {item.path for item in items if "stack" in getattr(item, "fixturenames", ())}
+    for item in items:
+        group = "stack" if item.path in sharing else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference files beside the checkout."""

@@ -10,6 +10,7 @@ import shutil
 import socket
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from tickroom_actors.ray_settings import (
 )
 
 _OBJECT_STORE_BYTES = 80 * 2**20  # just over Ray's minimum: rooms put nothing in it
+_HEAD_CHECK_S = 2
 _PRUNE_EVERY_S = 60
 _KEPT_LOGS = 300
 _WORKER_LOG = re.compile(r"(?:python-core-worker-.*_|worker-.*-|event_CORE_WORKER_)(\d+)\.\w+")
@@ -96,7 +98,12 @@ def _start(settings: NodeSettings, sockets: Path) -> Any:
 def _watch(node: Any, logs: socket.socket, send: Callable[[Any], None]) -> None:
     """Passes the rooms' log records to the parent, for as long as the node is whole."""
     pruned = time.monotonic()
+    replaced = threading.Event()
+    if not node.head:
+        threading.Thread(target=_watch_head, args=(node, replaced), daemon=True).start()
     while not (dead := node.dead_processes()):
+        if replaced.is_set():
+            sys.exit("Ray has a new head.")
         if time.monotonic() - pruned > _PRUNE_EVERY_S:
             prune_logs(Path(node.get_logs_dir_path()))
             pruned = time.monotonic()
@@ -106,6 +113,16 @@ def _watch(node: Any, logs: socket.socket, send: Callable[[Any], None]) -> None:
         if sys.stdin in readable:
             return
     print(f"Ray's {' and '.join(kind for kind, _ in dead)} ended.", file=sys.stderr)
+
+
+def _watch_head(node: Any, replaced: threading.Event) -> None:
+    """A raylet cannot join a head that was restarted, and would go on trying."""
+    while not replaced.wait(_HEAD_CHECK_S):
+        with contextlib.suppress(Exception):  # Ray raises several kinds while there is no head
+            host, _, port = node.gcs_address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), _HEAD_CHECK_S).close()  # fails sooner than Ray
+            if type(node.get_gcs_client())(address=node.gcs_address).cluster_id != node.cluster_id:
+                replaced.set()
 
 
 def prune_logs(folder: Path, keep: int = _KEPT_LOGS) -> None:

@@ -36,6 +36,7 @@ _TUNING = {
     "RAY_enable_worker_prestart": "0",  # prestarted workers lack ACTOR_ENVIRONMENT, so no room could use them
     "RAY_prestart_worker_first_driver": "0",
     "RAY_health_check_period_ms": "1000",  # so that spares stop being sent to a dead node in seconds
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "86400",  # rooms need no head, so they run on without one
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from support.servers import free_port
 from support.stacks import OPERATOR_TOKEN, environment, tickroom
 from support.witness import LEDGER, until
 from tickroom.client import join
+from tickroom_actors.ray_node import prune_logs
 
 LOCUSTFILE = Path(__file__).parents[2] / "loadtests/locustfile.py"
 SECRETS = {"TICKROOM_SECRET": "s" * 32, "TICKROOM_OPERATOR_TOKEN": OPERATOR_TOKEN}
@@ -143,3 +145,15 @@ def test_help_lists_every_command_without_loading_an_engine_or_ray():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"ray", "wasmtime", "pybullet", "aiohttp"}
+
+
+def test_a_node_keeps_the_logs_of_living_actors_and_only_the_newest_of_the_rest(tmp_path):
+    ended = subprocess.Popen(["true"])
+    ended.wait()
+    names = ["raylet.out", f"worker-a-01-{os.getpid()}.err"]
+    names += [f"python-core-worker-b_{ended.pid}.log", f"worker-b-01-{ended.pid}.err", f"worker-b-01-{ended.pid}.out"]
+    for age, name in enumerate(names):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (age, age))
+    prune_logs(tmp_path, keep=1)
+    assert {each.name for each in tmp_path.iterdir()} == {*names[:2], names[-1]}

@@ -37,6 +37,8 @@ async def test_ctrl_c_saves_every_room_and_a_restart_finds_them_as_they_were(tmp
                 await clerk.seat.command("pay")
             assert "hall" in tickroom("rooms", cwd=tmp_path).stdout  # with no settings, in the stack's folder
 
+            names = " ".join(each.name() for each in stack.family())
+            assert all(re.search(name, names) for name in ("(redis|valkey)-server", "raylet", "RoomActor")), names
             assert await asyncio.to_thread(stack.interrupt) == 0
             before, rooms = seat.latest, [seat.room, *(each.seat.room for each in clerks)]
             for each in (seat, *(clerk.seat for clerk in clerks)):
@@ -97,7 +99,7 @@ async def test_saving_a_file_rebuilds_the_game(tmp_path):
             (game / "rules.py").write_text(changed)
             await until(lambda: player.seat.game["build"] != build and notices[-1] is None, "the new build")
             assert await player.seat.command("pay") == 12
-            await until(lambda: all(each in stack.output for each in ("carry on", "paid\n", "ok\n")), "its output")
+            await until(lambda: all(each in stack.output for each in ("carry on", "paid\n", "'ok'\n")), "its output")
             player.assert_unbroken()
 
             (game / "rules.py").write_text(

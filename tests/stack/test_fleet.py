@@ -129,24 +129,25 @@ async def test_a_second_warden_takes_over(fleet):
     first, second = fleet.services["first"], fleet.services["second"]
     async with paying(fleet.url, "wardened") as (player,):
         assert LEADS not in second.output
-        spares = {each.pid for name in "ab" for each in fleet.services[name].family()}
         first.process.kill()
         await until(lambda: LEADS in second.output, "an election")
         await player.ticks(2)
         assert player.latest.generation == player.shown[0].generation
-        while (room := fleet.room(player.seat.room))["pid"] in spares:  # until it is in an actor of the new warden's
-            psutil.Process(room["pid"]).kill()
-            await player.outlives(room["generation"])
+        for actor in [each for name in "ab" for each in fleet.services[name].family() if "RoomActor" in each.name()]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                actor.kill()  # spares too, so that only the new warden can bring the room back
+        await player.outlives(player.shown[0].generation)
         assert player.seat.reconnects == 0
     assert first.family() == []
-    first.start()
+    fleet.add_warden("first")
 
 
-async def test_rooms_come_back_with_sockets_open_when_rays_head_is_lost_and_restarted(fleet):
-    async with paying(fleet.url, "headless-1", "headless-2") as players:
+@pytest.mark.parametrize("seconds", [0.5, pytest.param(80, marks=pytest.mark.long)])  # Ray's own patience is 60 s
+async def test_rooms_come_back_with_sockets_open_when_rays_head_is_lost_and_restarted(fleet, seconds):
+    async with paying(fleet.url, f"headless-a-{seconds}", f"headless-b-{seconds}") as players:
         generations = [each.latest.generation for each in players]
         await asyncio.to_thread(fleet.services["head"].crash)
-        await asyncio.gather(*(each.ticks(10) for each in players))  # a room needs no head to run
+        await asyncio.gather(*(each.ticks(20 * seconds, 150) for each in players))  # a room needs no head to run
         await restart(fleet.services["head"], JOINED)
         await asyncio.gather(*(each.outlives(old, 150) for each, old in zip(players, generations, strict=True)))
         assert [each.seat.reconnects for each in players] == [0, 0]

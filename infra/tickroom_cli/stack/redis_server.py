@@ -27,6 +27,7 @@ appendfsync everysec
 save ""
 maxmemory-policy noeviction
 pidfile redis.pid
+set-proc-title no
 """
 
 
