@@ -162,14 +162,16 @@ def test_free_movement_on_a_steady_line_needs_no_correction(table, node):
 def test_a_busy_page_causes_no_correction(table, node):
     rng, (peer, page) = random.Random(0), seat_page(table, node)
     before = page.stats["corrections"]
+    page.js(SHOT_PREDICTOR)
     for _ in range(40):
-        page.send({"x": rng.choice([-1, 1]), "y": rng.uniform(-1, 1)})
+        page.send({"x": rng.choice([-1, 1]), "y": rng.uniform(-1, 1), "jump": True, "fire": True})
         peer.frozen = True
-        table.run(rng.uniform(20, 250))
+        table.run(rng.uniform(20, 450))
         peer.frozen = False
-        frames(table, page, rng.randint(3, 12))
+        frames(table, page, rng.randint(6, 12))
     table.run(1000)
     assert page.stats["corrections"] == before
+    assert sorted(entry[0] for entry in page.js("return page.log")) == ["confirmed"] * 40 + ["shown"] * 40
 
 
 def test_a_wall_that_is_an_entity_is_predicted_too(table, node):

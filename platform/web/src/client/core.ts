@@ -42,6 +42,7 @@ export class Core {
     this.#pilot = new Pilot(this.session, {
       seen: () => (this.#onScreen()?.tick ?? 0) * SEEN_STEPS,
       onInput: (seq, input) => this.#predict(seq, input),
+      onPostponed: (seq) => this.#effects.postpone(seq),
     });
   }
 

@@ -8,7 +8,7 @@ const GRACE_INPUTS = 4; // for an effect that `matches`, which the server may re
 const MAX_PENDING = 256;
 
 interface Pending {
-  readonly seq: number;
+  seq: number;
   readonly effect: unknown;
 }
 
@@ -36,6 +36,10 @@ export class Effects {
       const effect = guarded(() => predictor.predict(context, Object.freeze(pending.map((each) => each.effect))));
       if (effect !== undefined) pending.push({ seq: context.seq, effect });
     }
+  }
+
+  postpone(seq: number): void {
+    for (const pending of this.#pending.values()) for (const each of pending) if (each.seq === seq) each.seq++;
   }
 
   /** The event as listeners get it, after it has confirmed what it can. */

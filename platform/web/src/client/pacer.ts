@@ -59,7 +59,7 @@ export class Pacer {
   overdue(nowMs: number): boolean {
     const line = this.#lineDeadlines.spread();
     if (!line) return false;
-    const deadlineMs = Math.max(line.least, line.median - this.#allowanceMs()) - (this.#tickMs * MARGIN_TICKS) / 2;
+    const deadlineMs = Math.max(line.least, line.high - this.#allowanceMs()) - (this.#tickMs * MARGIN_TICKS) / 2;
     const lateMs = nowMs - this.dueMs;
     return lateMs > this.#tickMs / 4 && this.#originMs + lateMs > deadlineMs;
   }
@@ -89,9 +89,9 @@ export class Pacer {
   #steer(): void {
     const deadlines = this.#deadlines.spread();
     if (!deadlines) return;
-    const targetMs = Math.max(deadlines.least, deadlines.median - this.#allowanceMs()) - this.#tickMs * MARGIN_TICKS;
+    const targetMs = Math.max(deadlines.least, deadlines.high - this.#allowanceMs()) - this.#tickMs * MARGIN_TICKS;
     const errorMs = targetMs - this.#originMs;
-    const isFarOut = this.#originMs > deadlines.median || errorMs > FAR_EARLY_MS;
+    const isFarOut = this.#originMs > deadlines.high || errorMs > FAR_EARLY_MS;
     const mostMs = this.#tickMs * (isFarOut ? HURRY : STEER);
     this.#originMs += clamp(errorMs, -mostMs, mostMs);
   }

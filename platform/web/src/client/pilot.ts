@@ -18,13 +18,15 @@ import type { Entity, GameInfo, InputValues } from "./types.js";
 
 const SILENCE_MS = 1000; // after this long without a frame, running on would only end in a long way back
 const TURN_INPUT_MS = 50;
-const MAX_STAND_INS_MS = 250;
+const MAX_STAND_INS_MS = 500; // as long as the room repeats an input
 
 export interface PilotHost {
   /** The moment that is on screen, in 1/256 ticks. */
   seen(): number;
   /** An input has been pressed or sent. */
   onInput(seq: number, values: InputValues): void;
+  /** What was to go out as this input will go out as the next. */
+  onPostponed(seq: number): void;
 }
 
 export class Pilot {
@@ -126,9 +128,10 @@ export class Pilot {
 
   #endTick(pacer: Pacer, nowMs: number): void {
     // A busy page sends late, and the room then repeats the last input. Sending just that keeps both in step.
-    const repeats = pacer.overdue(nowMs) && !this.#codec.hasPress(this.#current);
+    const repeats = pacer.overdue(nowMs);
     this.#standIns = repeats ? this.#standIns + 1 : 0;
     if (repeats && this.#standIns * 1000 <= MAX_STAND_INS_MS * (this.#game?.tickHz ?? 0)) {
+      this.#host.onPostponed(pacer.nextSeq);
       this.#send(pacer.take(nowMs), this.#codec.withoutPresses(this.#lastSent), nowMs);
     } else {
       this.#sendCurrent(pacer.take(nowMs), nowMs);

@@ -15,11 +15,12 @@ export class Samples {
     this.#values = [];
   }
 
-  spread(): { least: number; median: number; most: number } | null {
+  /** `low` and `high` are the quartiles: a stall delays many samples at once, and would drag a median along. */
+  spread(): { least: number; low: number; high: number; most: number } | null {
     const sorted = this.#values.toSorted((a, b) => a - b);
-    return sorted.length
-      ? { least: sorted[0], median: sorted[sorted.length >> 1], most: sorted[sorted.length - 1] }
-      : null;
+    const [last, quarter] = [sorted.length - 1, sorted.length >> 2];
+    if (last < 0) return null;
+    return { least: sorted[0], low: sorted[quarter], high: sorted[last - quarter], most: sorted[last] };
   }
 }
 

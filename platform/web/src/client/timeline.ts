@@ -55,7 +55,7 @@ export class Timeline {
   #steer(nowMs: number): number {
     const arrivals = this.#arrivals.spread();
     if (!arrivals) return this.#originMs ?? 0;
-    const targetMs = Math.min(arrivals.most, arrivals.median + this.#allowanceMs()) + this.#tickMs + MARGIN_MS;
+    const targetMs = Math.min(arrivals.most, arrivals.low + this.#allowanceMs()) + this.#tickMs + MARGIN_MS;
     const mostMs = (nowMs - this.#steeredMs) * STEER;
     this.#steeredMs = nowMs;
     if (this.#originMs === null || Math.abs(targetMs - this.#originMs) > JUMP_MS) this.#originMs = targetMs;
