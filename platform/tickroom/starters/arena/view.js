@@ -20,7 +20,7 @@ const STYLE = `
 `;
 
 export default async function (room, page) {
-  const viewer = await page.viewer({ crosshair: true, eyeHeight: EYE_HEIGHT });
+  const viewer = await page.viewer({ crosshair: room.snapshot.me !== null, eyeHeight: EYE_HEIGHT });
   viewer.hud.append(make("style", "", STYLE));
   showShots(room, viewer);
   predictPickups(room, viewer);

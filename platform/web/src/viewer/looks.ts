@@ -38,8 +38,8 @@ export class Looks {
     const body = this.#mesh(look.shape, look.size, colorOf(entity, look), look.shape === "coin" ? 0.35 : 0.08);
     if (entity.name !== undefined && look.shape === "capsule") {
       const [width, , height] = look.size;
-      const visor = this.#mesh("sphere", [width * 0.6, width * 0.8, width * 0.36], "#1c2434", 0);
-      visor.position.set(width * 0.26, 0, height / 2 - width * 0.48);
+      const visor = this.#mesh("sphere", [width * 0.56, width * 0.72, width * 0.36], "#1c2434", 0);
+      visor.position.set(width * 0.25, 0, height / 2 - width * 0.48);
       body.add(visor);
     }
     return body;

@@ -50,6 +50,10 @@ export class Models {
     const manager = new THREE.LoadingManager().setURLModifier((uri) => this.#address(path, uri));
     const loader = new GLTFLoader(manager).setDRACOLoader(this.#draco).setMeshoptDecoder(MeshoptDecoder);
     const gltf = await loader.register(withoutBasisTextures).parseAsync(await response.arrayBuffer(), "");
+    // Bones are found by their node's number, since names need not be unique.
+    for (const [part, source] of gltf.parser.associations) {
+      if (part instanceof THREE.Object3D && source?.nodes !== undefined) part.userData.gltfNode = source.nodes;
+    }
     if (!this.#physical) makeMatte(gltf.scene);
     const model = new THREE.Group().add(gltf.scene).rotateX(Math.PI / 2);
     model.animations = gltf.animations;

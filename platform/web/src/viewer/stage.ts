@@ -21,7 +21,6 @@ export class Stage {
 
   constructor(root: HTMLElement) {
     this.renderer = makeRenderer();
-    this.renderer.shadowMap.enabled = true;
     this.renderer.domElement.addEventListener("webglcontextrestored", () => (this.#sun.shadow.needsUpdate = true));
     this.camera.up.set(0, 0, 1);
     this.scene.background = new THREE.Color(SKY);
@@ -80,13 +79,16 @@ export class Stage {
 
 function makeRenderer(): THREE.WebGLRenderer {
   try {
-    return new THREE.WebGLRenderer({ antialias: hasGpu(), powerPreference: "high-performance" });
+    const lavish = hasGpu();
+    const renderer = new THREE.WebGLRenderer({ antialias: lavish, powerPreference: "high-performance" });
+    renderer.shadowMap.enabled = lavish;
+    return renderer;
   } catch (cause) {
     throw new Error("This browser cannot draw in 3D: WebGL 2 is missing or turned off.", { cause });
   }
 }
 
-/** Without one, antialiasing multiplies the time of a frame. */
+/** Without one, shadows and antialiasing would take most of each frame. */
 function hasGpu(): boolean {
   const probe = document.createElement("canvas").getContext("webgl2");
   const info = probe?.getExtension("WEBGL_debug_renderer_info");
