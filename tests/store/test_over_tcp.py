@@ -1,7 +1,15 @@
 """The whole path in real time: real links, threads and Redis client. The finer cases run in virtual time."""
 
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
 from support.bank import Client, bank, new_room, until
 from tickroom_actors.access import State
+from tickroom_actors.link import Caller, HostGone, LinkLost
+from tickroom_actors.world import World
 
 
 async def test_a_room_is_played_killed_drained_put_to_sleep_and_woken(store, rooms, hosts):
@@ -31,3 +39,38 @@ async def test_a_room_is_played_killed_drained_put_to_sleep_and_woken(store, roo
     assert await rooms.recall("bank", "ann") == room
     results, _ = await store.results.read("bank")
     assert [each["data"]["token"] for each in results] == ["a", "b", "c", "d"]
+
+
+async def test_a_link_without_the_hosts_key_is_cut_and_harms_nobody(store, rooms, hosts):
+    room = (await rooms.create(new_room(bank(), "lobby"))).id
+    ann = await Client("ann").enter(rooms, room)
+    owner = (await rooms.get(room)).owner
+
+    stranger = Caller(replace(owner, key=b"wrong"))
+    await stranger.dial(World())
+    with pytest.raises(LinkLost):
+        await stranger.request("drain")
+    with pytest.raises(HostGone):
+        await Caller(replace(owner, host="an earlier host at this port")).dial(World())
+    assert (await ann.call("earn", token="a"), ann.last.generation) == (1, 1)
+
+
+STUCK_HOST = """
+import asyncio, ctypes, sys
+from tickroom_actors.host import Host, HostSettings
+from tickroom_actors.store import Store
+
+async def main():
+    running = asyncio.create_task(Host(HostSettings(sys.argv[1], watchdog_s=1)).run())
+    store = await Store.open(sys.argv[1])
+    while not await store.hosts.list():
+        await asyncio.sleep(0.01)
+    ctypes.PyDLL(None).sleep(100)  # native code that keeps the GIL
+
+asyncio.run(main())
+"""
+
+
+def test_the_watchdog_ends_a_host_that_is_stuck_in_native_code(redis_url):
+    host = subprocess.run([sys.executable, "-c", STUCK_HOST, redis_url], capture_output=True, text=True, timeout=90)
+    assert (host.returncode, "Timeout" in host.stderr) == (1, True)

@@ -39,7 +39,6 @@ class Rooms:
     async def close(self) -> None:
         await self._sweeper.wakes.close()
         await self._waker.close()
-        await self._waker.close()  # cutting the links sent their channels looking for new ones
 
     async def get(self, room: str) -> RoomRecord:
         record = await self._store.rooms.get(room)
@@ -223,7 +222,7 @@ class Rooms:
             return False
 
     async def drain(self, host: HostInfo) -> None:
-        """Ends a host, and returns once it has saved its room and let it go."""
+        """Ends a host, and returns once it has saved its room and let it go. The caller sets the time limit."""
         with contextlib.suppress(HostGone):
             await Patience(self._world).insist(lambda: self._ask_host(host, "drain", wait=True))
 

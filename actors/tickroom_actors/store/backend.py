@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from importlib import resources
 from typing import Any, TypeVar
 
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
+from redis.asyncio import ConnectionPool, Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from tickroom.errors import TickroomError
 from tickroom_actors.errors import StoreFull, StoreUnavailable
-from tickroom_actors.tasks import clock
+from tickroom_actors.tasks import clock, log
 
 T = TypeVar("T")
 Argument = bytes | str | int
 
 ANSWER_TIMEOUT_S = 3.0  # shorter mistakes load for an outage; longer delays the retry over a new connection
 MAX_CONNECTIONS = 32  # for each process; further calls queue
-MAX_CLUSTER_CONNECTIONS = 4096  # for each node; the Cluster client refuses instead of queueing
 _PASSING = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "LOADING", "READONLY")
 _NO_ANSWER = (
     OSError,
@@ -78,6 +79,8 @@ class Backend(ABC):
 class RedisBackend(Backend):
     def __init__(self, client: Any) -> None:
         self._client = client
+        # redis-py's own queue lets newcomers barge, and times the others out while Redis is well.
+        self._turns = asyncio.Semaphore(MAX_CONNECTIONS)
 
     @classmethod
     async def open(cls, url: str) -> RedisBackend:
@@ -89,7 +92,7 @@ class RedisBackend(Backend):
             if not info.get("cluster_enabled") or int((await backend.call("CLUSTER INFO"))["cluster_known_nodes"]) < 2:
                 return backend
             await backend.close()
-            backend = cls(RedisCluster.from_url(url, max_connections=MAX_CLUSTER_CONNECTIONS, **_options()))
+            backend = cls(RedisCluster.from_url(url, **_options()))
             await backend._check_nodes()
         except BaseException:
             await backend.close()
@@ -97,18 +100,18 @@ class RedisBackend(Backend):
         return backend
 
     async def _check_nodes(self) -> None:
-        await self._answer(self._client.initialize())
+        await self._answer(self._client.initialize)
         for node in self._client.get_primaries():
-            _check_server(await self._answer(self._client.execute_command("INFO", target_nodes=node)))
+            _check_server(await self._answer(partial(self._client.execute_command, "INFO", target_nodes=node)))
 
     async def call(self, *command: Argument) -> Any:
-        return await self._answer(self._client.execute_command(*command))
+        return await self._answer(lambda: self._client.execute_command(*command))
 
     async def call_many(self, commands: Sequence[Sequence[Argument]]) -> list[Any]:
         pipeline = self._client.pipeline(transaction=False)
         for command in commands:
             pipeline.execute_command(*command)
-        return list(await self._answer(pipeline.execute()))
+        return list(await self._answer(pipeline.execute))
 
     async def run(self, script: Script, keys: Sequence[str], arguments: Sequence[Argument] = ()) -> Any:
         try:
@@ -120,12 +123,19 @@ class RedisBackend(Backend):
         async def collect() -> list[bytes]:
             return [key async for key in self._client.scan_iter(pattern, count=1000)]
 
-        return await self._answer(collect())
+        return await self._answer(collect)
 
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _answer(self, reply: Awaitable[T]) -> T:
+    async def _answer(self, ask: Callable[[], Awaitable[T]]) -> T:
+        queued_at = clock()
+        async with self._turns:
+            if self.troubled_at > queued_at:  # so that an outage empties the queue at once
+                raise StoreUnavailable("an earlier call went unanswered")
+            return await self._translate(ask())
+
+    async def _translate(self, reply: Awaitable[T]) -> T:
         try:
             return await reply
         except exceptions.AuthenticationError as error:
@@ -143,6 +153,7 @@ def _options() -> dict[str, Any]:
     # Callers retry, because only they know what a repeat means.
     return {
         "protocol": 2,
+        "max_connections": 2 * MAX_CONNECTIONS,  # some may still be closing
         "retry": Retry(NoBackoff(), 0),
         "socket_timeout": ANSWER_TIMEOUT_S,
         "socket_connect_timeout": ANSWER_TIMEOUT_S,
@@ -150,11 +161,9 @@ def _options() -> dict[str, Any]:
     }
 
 
-def _pool(url: str) -> BlockingConnectionPool:
+def _pool(url: str) -> ConnectionPool:
     try:
-        return BlockingConnectionPool.from_url(
-            url, max_connections=MAX_CONNECTIONS, timeout=ANSWER_TIMEOUT_S, **_options()
-        )
+        return ConnectionPool.from_url(url, **_options())
     except ValueError:
         # The cause may quote the URL, and so its password.
         message = "A Redis URL looks like redis://[user:password@]host:port/0, rediss://... or unix:///path."
@@ -166,9 +175,10 @@ def _check_server(info: dict[str, Any]) -> None:
     if int(version.partition(".")[0]) < 7:
         raise TickroomError("redis_too_old", f"Tickroom needs Redis 7 or later, and this server is {version}.")
     policy = info.get("maxmemory_policy", "noeviction")
-    # The volatile policies drop only keys with an expiry, but those keys bar late repeats of results and tickets.
-    if policy != "noeviction":
+    if policy.startswith("volatile"):
+        # No save of a room that can still run has an expiry, but the keys that bar late repeats do.
+        log.warning("Redis has maxmemory-policy %s. When it is full, only noeviction keeps tickets one-use.", policy)
+    elif policy != "noeviction":
         raise TickroomError(
-            "redis_evicts",
-            f"This Redis has maxmemory-policy {policy}, which can drop saved data. Set it to noeviction.",
+            "redis_evicts", f"This Redis has maxmemory-policy {policy}, which can drop saves. Set it to noeviction."
         )

@@ -12,7 +12,7 @@ local function granted()
   local kept = read('generation', 'seq', 'hash', 'save', 'save_seq', 'save_hash', 'save_build', 'fingerprint',
                     'crashes', 'short_lives', 'rewound')
   -- A fatal input may arrive a few ticks after each takeover, so a run of short lives is suspect too.
-  local suspect = (tonumber(kept.crashes) or 0) >= QUARANTINE_AT or (tonumber(kept.short_lives) or 0) >= SHORT_LIVES
+  local suspect = (tonumber(kept.crashes) or 0) >= QUARANTINE_AT or tonumber(kept.short_lives) == SHORT_LIVES
   return {'ok', kept.generation, kept.seq, kept.hash, kept.save, kept.save_seq, kept.save_hash, kept.save_build,
           kept.fingerprint, suspect and 1 or 0, kept.rewound,
           redis.call('LRANGE', JOURNAL, 0, -1), redis.call('LRANGE', OUTBOX, 0, -1)}
@@ -28,7 +28,8 @@ if is_owned(room) then
   if confirmed_dead ~= '1' and now < tonumber(room.lease_until_ms) then return {'changed'} end
   local crashes = room.tick == room.crash_tick and (tonumber(room.crashes) or 0) + 1 or 1
   local short = room.lease_until_ms - lease_ms - room.activated_ms < SHORT_LIFE_MS
-  write('crashes', crashes, 'crash_tick', room.tick, 'short_lives', short and (tonumber(room.short_lives) or 0) + 1 or 0)
+  local short_lives = short and (tonumber(room.short_lives) or 0) % SHORT_LIVES + 1 or 0
+  write('crashes', crashes, 'crash_tick', room.tick, 'short_lives', short_lives)
   if crashes >= SET_ASIDE_AT then
     write('reason_code', 'keeps_crashing',
           'reason', 'Its process died ' .. crashes .. ' times in a row at tick ' .. room.tick .. '.')

@@ -1,0 +1,107 @@
+"""Which Redis servers the store accepts, and that it works on each kind."""
+
+import asyncio
+import contextlib
+import datetime
+import ipaddress
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from support.bank import Client, bank, new_room
+from support.hosts import LocalHosts
+from support.servers import RedisServer, free_port, wait_until
+from tickroom.errors import TickroomError
+from tickroom_actors.store import Store, backend
+
+
+async def refusal(url):
+    with pytest.raises(TickroomError) as raised:
+        await Store.open(url)
+    return raised.value
+
+
+async def test_a_redis_that_may_evict_saves_is_refused(redis_server):
+    redis_server.client.config_set("maxmemory-policy", "allkeys-lru")
+    try:
+        assert (await refusal(redis_server.url)).code == "redis_evicts"
+    finally:
+        redis_server.client.config_set("maxmemory-policy", "noeviction")
+
+
+async def test_a_redis_before_7_is_refused(redis_server, monkeypatch):
+    call = backend.RedisBackend.call
+
+    async def as_version_6(self, *command):
+        return await call(self, *command) | {"redis_version": "6.2.14"}
+
+    monkeypatch.setattr(backend.RedisBackend, "call", as_version_6)
+    assert (await refusal(redis_server.url)).code == "redis_too_old"
+
+
+async def test_a_bad_url_or_a_missing_server_is_named_without_the_password():
+    for url, code in [
+        ("http://:hunter2@127.0.0.1", "invalid_redis_url"),
+        (f"redis://:hunter2@127.0.0.1:{free_port()}", "store_unavailable"),
+    ]:
+        error = await refusal(url)
+        assert (error.code, "hunter2" in error.message) == (code, False)
+
+
+async def test_a_burst_of_calls_queues(store):
+    assert max(await asyncio.gather(*(store.redis.call("INCR", "count") for _ in range(500)))) == 500
+
+
+def write_certificate(path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name, day = x509.Name.from_rfc4514_string("CN=test"), datetime.timedelta(days=1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    return path
+
+
+async def test_a_url_with_a_password_and_tls_works(tmp_path):
+    pem, port = write_certificate(tmp_path / "redis.pem"), free_port()
+    tls = ("--tls-port", port, "--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no")
+    with RedisServer(tmp_path, *tls) as server:
+        server.client.config_set("requirepass", "p@ss/word")
+        store = await Store.open(f"rediss://:p%40ss%2Fword@127.0.0.1:{port}/0?ssl_ca_certs={pem}")
+        await store.builds.publish(bank())
+        assert await store.builds.current("bank") == bank().id
+        await store.close()
+        assert "password" in (await refusal(f"rediss://:wrong@127.0.0.1:{port}/0?ssl_ca_certs={pem}")).message
+        assert "certificate" in (await refusal(f"rediss://:p%40ss%2Fword@127.0.0.1:{port}/0")).message
+
+
+@contextlib.contextmanager
+def three_nodes(folder):
+    with contextlib.ExitStack() as stack:
+        nodes, buses = [], [free_port() for _ in range(3)]
+        for number, bus in enumerate(buses):
+            (folder / str(number)).mkdir()
+            node = RedisServer(folder / str(number), "--cluster-enabled", "yes", "--cluster-port", bus)
+            nodes.append(stack.enter_context(node))
+            node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", number * 5462, min(number * 5462 + 5461, 16383))
+            node.client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        wait_until(lambda: all(n.client.cluster("INFO")["cluster_state"] == "ok" for n in nodes), "the cluster")
+        yield nodes
+
+
+async def test_a_three_node_cluster_carries_a_character_through_a_kill(tmp_path):
+    with three_nodes(tmp_path) as nodes:
+        async with LocalHosts(nodes[0].url) as hosts:
+            await hosts.store.builds.publish(bank())
+            for earned, name in enumerate(["north", "south", "east"], 1):
+                room = (await hosts.rooms.create(new_room(bank(), name))).id
+                ann = await Client("ann").enter(hosts.rooms, room)
+                await hosts.kill(room)
+                assert await ann.call("earn", token=name) == earned
+            assert len((await hosts.rooms.directory()).rooms) == await hosts.store.index.rebuild() == 3
+            assert len((await hosts.store.results.read("bank"))[0]) >= 2
+        assert all(node.client.dbsize() for node in nodes)
