@@ -74,6 +74,7 @@ def unreadable(cause: str) -> TickroomError:
 def load_into(world: World, ticker: Ticker, saved: dict[str, Any]) -> None:
     seating = world.seating
     world.tick, world.ending = saved["tick"], saved["ending"]
+    world.last_ended_tick = world.tick
     world.random.draws, world.outlet.results = saved["draws"], saved["results"]
     world.state.next_id, world.schedule.next_id, seating.next_id = (
         saved["next"][k] for k in ("entity", "timer", "seat")

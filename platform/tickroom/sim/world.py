@@ -67,6 +67,7 @@ class World:
         self.outcome = Outcome()
         self.ending: str | None = None  # the reason, once the rules or an operator have asked
         self.seen: Seen | None = None  # inside `as_seen_by`
+        self.looking = False  # while a handler runs that will be undone
         self.peak_units = 0  # of one handler
         self.moved_units = 0  # by kernels and systems, in this step
         self.on_commit: Callable[[Any], None] | None = None  # for `tickroom check`
@@ -90,6 +91,7 @@ class World:
     def run(self, handler: Callable[..., Any], *args: Any, units: int | None = None, keep: bool = True) -> Ran:
         """With `keep` false, the handler only looks: whatever it changes is undone."""
         allowed = self.meter.left = self.kind.handler_units if units is None else units
+        self.looking = not keep
         draws, timers = self.random.draws, self.schedule.next_id
         try:
             ran = Ran(handler(*args))
@@ -111,7 +113,7 @@ class World:
             for system in self.systems.values():
                 system.undone()
         self._deferred.clear()
-        self.seen = None
+        self.seen, self.looking = None, False
         self.schedule.pending_bytes = self.calls.pending = 0
         if keep:
             self.outcome.units += spent

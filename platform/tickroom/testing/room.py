@@ -205,7 +205,9 @@ class LocalRoom:
 
     def _replace(self, restored: Simulation) -> None:
         self._sim.close()
-        self._sim, self._now_ms = restored, float(restored.now_ms)
+        self._sim = restored
+        if round(self._now_ms) != restored.now_ms:  # or else keep the part of a millisecond that a tick leaves
+            self._now_ms = float(restored.now_ms)
 
     def _apply(self, arrival: journal.Arrival) -> Any:
         answer = self._step(not self._sim.config["tick_hz"], [arrival]).answers[0]
