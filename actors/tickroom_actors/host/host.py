@@ -68,13 +68,17 @@ class Host:
             stack.callback(self._cut_links)
             stack.push_async_callback(self._tasks.close)
             starting = self._tasks.start(self._start(stack))
-            starting.add_done_callback(lambda task: task.cancelled() or not task.exception() or self.stop("crashed"))
+            starting.add_done_callback(self._stop_if_failed)
             await self._finished.wait()
             await self._tasks.close()
             if not starting.cancelled():
                 starting.result()
                 await self._sign_off()
         return self._why or "stopped"
+
+    def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            self.stop("crashed")
 
     async def _start(self, stack: contextlib.AsyncExitStack) -> None:
         settings = self.settings

@@ -108,9 +108,10 @@ class RoomRecord(NewRoom):
         spec, build, state, owner, summary, activation, reason, reason_code, save_seq, *numbers = values
         if spec is None:
             return None
+        fields: dict[str, Any] = unpack(spec)
+        fields |= {name: int(value or 0) for name, value in zip(cls.FIELDS[-len(numbers) :], numbers, strict=True)}
         return cls(
-            **unpack(spec),
-            **{name: int(value or 0) for name, value in zip(cls.FIELDS[-len(numbers) :], numbers, strict=True)},
+            **fields,
             id=room,
             build=build.decode(),
             state=State(state.decode()),
