@@ -10,7 +10,7 @@ MAX_CALLS = 64  # waiting for replies
 MAX_CALL_S = 86_400
 MAX_NAME_LENGTH = 32
 MAX_LOG_LENGTH = 2000
-MAX_LOG_LINES = 100  # in one step; further lines are dropped
+MAX_LOG_LINES = 100  # in one step, and as many faults; further ones are dropped
 
 BYTES_PER_UNIT = 4  # what checking and packing changed state costs
 DERIVED_BUDGETS = 100  # building a derived value may cost this many handlers' budgets

@@ -16,7 +16,7 @@ from tickroom.sim.chance import Chance
 from tickroom.sim.events import EventLog
 from tickroom.sim.journal import Fault, Outcome, RoomSpec
 from tickroom.sim.ledger import Ledger
-from tickroom.sim.limits import DERIVED_BUDGETS
+from tickroom.sim.limits import DERIVED_BUDGETS, MAX_LOG_LINES
 from tickroom.sim.outlet import Outlet
 from tickroom.sim.portals import Portals
 from tickroom.sim.rewind import SEEN_STEPS, Pose, Seen
@@ -153,7 +153,8 @@ class World:
         own = self._own(handler, args)
         place = modules.place_of(error) or modules.place_in_game(error.place if isinstance(error, BadWrite) else None)
         file, line = place or modules.start_of(own)
-        self.outcome.faults.append(Fault(code, message, getattr(own, "__qualname__", "?"), file, line))
+        if len(self.outcome.faults) < MAX_LOG_LINES:
+            self.outcome.faults.append(Fault(code, message, getattr(own, "__qualname__", "?"), file, line))
         return TickroomError("rules_failed", "The game's rules failed. The room's log has the cause.")
 
     def _own(self, handler: Any, args: tuple[Any, ...]) -> Any:
