@@ -25,7 +25,7 @@ class Gateway:
         self.metrics = Metrics()
         self.files = Files()
         self.origins = Origins(settings)
-        self.operators = Operators(settings.operator_token)
+        self.operators = Operators(settings.operator_token, settings.tokens)
         self.identities = Identities(settings, secret)
         self.guest_rate = SharedRate(store, "guests", "address", settings.limits.guests_per_address)
         self.tickets = Tickets(store, secret, settings.limits)

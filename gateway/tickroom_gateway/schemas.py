@@ -51,6 +51,7 @@ ROOM_NAME = about(text(MAX_ROOM_NAME), "A room's name within its game: any Unico
 KIND = about(NAME, "The room kind. By default the game's first, or that of the room asked for.")
 
 PATH_PARAMETERS: Schema = {"game": NAME, "room": ID, "build": ID, "path": text(1024)}
+PATH_PARAMETERS |= {"account": ID, "service": NAME}
 PAGING: Schema = {
     "cursor": about({"type": "string", "maxLength": 256}, "From the page before."),
     "limit": {"type": "integer", "minimum": 1, "maximum": MAX_PAGE, "default": 100},
@@ -102,7 +103,7 @@ _LISTED_ROOM = record(
 )
 LISTED_ROOMS = record({"rooms": array(_LISTED_ROOM), "next": or_null(TEXT)})
 
-NEW_ROOM = request({"room": ROOM_NAME}, {"kind": KIND, "options": about(OBJECT, "Values for the kind's filters.")})
+NEW_ROOM = request({"room": ROOM_NAME}, {"kind": KIND, "options": about(OBJECT, "Fields of the Room.")})
 ROOM = record(
     _ANY_ROOM
     | {"game": NAME, "build": ID, "generation": INTEGER, "tick": INTEGER}
@@ -111,5 +112,8 @@ ROOM = record(
 ROOMS = record({"rooms": array(ROOM), "next": or_null(TEXT)})
 
 DEPLOYED = record({"game": NAME, "build": ID})
-_RESULT = record({"id": TEXT, "room": ID, "kind": NAME, "round": INTEGER, "at_ms": INTEGER, "data": {}})
+_RESULT = record(
+    {"id": TEXT, "room": ID, "kind": NAME, "round": INTEGER, "at_ms": INTEGER, "data": {}},
+    {"sequence": about(INTEGER, "Counts the game's results from 1.")},
+)
 RESULTS = record({"results": array(_RESULT), "cursor": about(or_null(TEXT), "Pass it next time.")})

@@ -16,7 +16,7 @@ DEV_ADDRESS_FACTOR = 10  # under `tickroom dev` every player and every bot has t
 
 _LIMIT_PREFIX = "TICKROOM_LIMIT_"
 _TEXTS = ("operator_token", "secret", "public_url", "jwt_secret", "jwks_url", "jwt_issuer", "jwt_audience")
-_LISTS = ("allowed_origins", "trusted_proxies")
+_LISTS = ("allowed_origins", "trusted_proxies", "tokens")
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Limits:
 class Settings:
     redis_url: str = field(repr=False)
     operator_token: str | None = field(default=None, repr=False)
+    tokens: tuple[str, ...] = field(default=(), repr=False)  # each NAME:SCOPE:SECRET
     secret: str | None = field(default=None, repr=False)  # None: one is made, and kept in Redis
     public_url: str | None = None
     allowed_origins: tuple[str, ...] = ()

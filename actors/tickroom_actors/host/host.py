@@ -16,6 +16,7 @@ from tickroom.sim.journal import arrival_from_plain
 from tickroom_actors.errors import Moved, StoreUnavailable
 from tickroom_actors.host import loading
 from tickroom_actors.host.activation import Activation, Phase
+from tickroom_actors.host.clerk import serve_character
 from tickroom_actors.host.ledger import persist
 from tickroom_actors.host.peer import Peer, Request
 from tickroom_actors.host.settings import HostSettings
@@ -48,6 +49,7 @@ class Host:
             "open": self._open,
             "submit": self._submit,
             "snapshot": self._snapshot,
+            "character": self._character,
             "move": self._move,
             "drain": self._drain,
             "retire": self._retire,
@@ -186,6 +188,12 @@ class Host:
 
     def _submit(self, request: Request, arrival: list[Any], socket: int = 0) -> None:
         self._opened(request).live.submit(arrival_from_plain(arrival), request, socket)
+
+    def _character(self, request: Request, build: str, *work: Any) -> None:
+        if not self._ready or (self.build != build and (self.build or not self._is_spare())):
+            raise Moved("The host serves another build.")
+        self.build = build
+        self._tasks.start(serve_character(request, self._load_game(build), self._world, *work))
 
     def _snapshot(self, request: Request, account: str | None) -> None:
         self._opened(request).live.look(request, account)

@@ -39,6 +39,7 @@ class Join:
     character: bytes | None = None
     lease: int = 0  # 0 for spectators and for games without characters
     since: int = 0  # the room's head sequence, read before the lease was: see sim/leases.py
+    expected: bool = False  # refuses, with `seat_gone`, an account that has neither a seat nor a reservation
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,13 @@ class Announce:
     seat: int | None = None
 
 
+@dataclass(frozen=True)
+class Peek:
+    """Answers with a seated character as it would be handed back now, or with None if the room does not hold it."""
+
+    account: str
+
+
 Arrival = (
     Join
     | Reserve
@@ -184,6 +192,7 @@ Arrival = (
     | Transferred
     | Tune
     | Announce
+    | Peek
 )
 
 # A class's place here is its tag in journals, so add only at the end. A class too gains fields only at its end.

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player, arriving
 from tickroom.rules.seat import Seat
-from tickroom.sim.journal import Attach, Closed, Drop, HandBack, Join, Leave, Offer, Recall, Reserve
+from tickroom.sim.journal import Attach, Closed, Drop, HandBack, Join, Leave, Offer, Peek, Recall, Reserve
 from tickroom.sim.leases import Leases
 from tickroom.sim.seats import Reservation, SeatState, display_name, read_character, read_options, write_character
 
@@ -57,6 +57,8 @@ class Seating:
         if join.lease and (join.lease < seat.lease if seat else self.leases.is_stale(join)):
             raise TickroomError("stale_join", "The character was recalled while this join was on its way.")
         try:
+            if join.expected and self._is_new(join.account):
+                raise TickroomError("seat_gone", "The room holds no seat for this account.")
             party = [each for each in dict.fromkeys(join.party) if each != join.account and self._is_new(each)]
             self._admit(len(party) + (not join.spectator and self._is_new(join.account)))
             seat = seat or self._seat(join)
@@ -123,6 +125,10 @@ class Seating:
             self.unseat(seat, "recalled", "Your character was called out of this room.")
         else:
             self._hand_back(recall.account, recall.lease, None)
+
+    def peek(self, peek: Peek) -> bytes | None:
+        seat = self.find(peek.account, spectator=False)
+        return self.character_of(seat) if seat else None
 
     def kick(self, player: AnyPlayer, code: str, message: str) -> None:
         self._world.defer(partial(self._kicked.append, (player, code, message)))

@@ -163,6 +163,7 @@ class Simulation:
             journal.Drop: seating.drop,
             journal.Leave: seating.leave,
             journal.Recall: seating.recall,
+            journal.Peek: seating.peek,
             journal.Command: partial(apply_command, world),
             journal.Order: partial(apply_order, world),
             journal.Called: world.calls.end,
