@@ -1,5 +1,6 @@
 """The whole path in real time: real links, threads and Redis client. The finer cases run in virtual time."""
 
+import asyncio
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,8 +8,13 @@ from dataclasses import replace
 import pytest
 
 from support.bank import Client, bank, new_room, until
+from support.hosts import LocalHosts
+from support.servers import RedisServer
+from tickroom.sim.journal import Join
 from tickroom_actors.access import State
+from tickroom_actors.errors import Unavailable
 from tickroom_actors.link import Caller, HostGone, LinkLost
+from tickroom_actors.store import keys
 from tickroom_actors.world import World
 
 
@@ -74,3 +80,29 @@ asyncio.run(main())
 def test_the_watchdog_ends_a_host_that_is_stuck_in_native_code(redis_url):
     host = subprocess.run([sys.executable, "-c", STUCK_HOST, redis_url], capture_output=True, text=True, timeout=90)
     assert (host.returncode, "Timeout" in host.stderr) == (1, True)
+
+
+async def test_a_room_pauses_while_redis_is_full_or_dead_and_then_goes_on(tmp_path):
+    with RedisServer(tmp_path, "--appendonly", "yes") as server:
+        async with LocalHosts(server.url, spares=1) as hosts:
+            await hosts.store.builds.publish(bank())
+            room = (await hosts.rooms.create(new_room(bank(), "lobby"))).id
+            ann = await Client("ann").enter(hosts.rooms, room)
+            assert await ann.call("earn", token="a") == 1
+
+            def paused():
+                return ann.statuses[-1:] == [("paused", "store_unavailable")]
+
+            server.client.config_set("maxmemory", 1)
+            await until(paused, "the room to pause")
+            assert not server.client.exists(keys.room(room)[1])
+            server.client.config_set("maxmemory", 0)
+            assert await ann.call("earn", token="b") == 2
+
+            server.kill()
+            await until(paused, "the room to pause")
+            with pytest.raises(Unavailable, match="Redis"):
+                await hosts.rooms.join(room, Join("bob"))
+            await asyncio.to_thread(server.start)
+            assert await ann.call("earn", token="c") == 3
+            assert (ann.resets, ann.error, ann.statuses[-1]) == ([], None, ("live", ""))
