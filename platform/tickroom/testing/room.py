@@ -55,7 +55,7 @@ class LocalRoom:
         )
         self._sim = Simulation.create(self._game, spec, START_MS)
         self._strict = strict
-        self._now_ms = float(START_MS)
+        self._now_ms = START_MS
         self._seats: dict[int, LocalSeat] = {}
         self._leases = 0
         self._characters: dict[str, bytes] = {}
@@ -110,7 +110,8 @@ class LocalRoom:
     def step(self, ticks: int = 1) -> None:
         hz = self._sim.config["tick_hz"]
         for _ in range(ticks):
-            self._now_ms += 1000 / hz if hz else 0
+            tick = self._sim.tick  # the length of each, in whole milliseconds, follows from it alone
+            self._now_ms += (tick + 1) * 1000 // hz - tick * 1000 // hz if hz else 0
             self._step(True, [])
 
     def step_until(self, done: Callable[[], object], ticks: int = 1000) -> None:
@@ -130,7 +131,7 @@ class LocalRoom:
 
     def sleep(self, seconds: float) -> None:
         """Lets wall time pass with no ticks, as for a sleeping room. Alarms fire and seats expire."""
-        until = self._now_ms + seconds * 1000
+        until = self._now_ms + round(seconds * 1000)
         while (due_ms := self._sim.summary().due_ms) is not None and due_ms <= until:
             self._now_ms = max(self._now_ms, due_ms)
             self._step(not self._sim.config["tick_hz"], [])
@@ -159,7 +160,7 @@ class LocalRoom:
         order = journal.Order(id or f"local-{self._leases}", name, arguments, account)
         if account is None or self._sim.world.seating.find(account, spectator=False):
             return self._apply(order)
-        stored, answer = order_character(self._game, self._characters.get(account), order, round(self._now_ms), b"")
+        stored, answer = order_character(self._game, self._characters.get(account), order, self._now_ms, b"")
         if stored is not None:
             self._characters[account] = stored
         if answer.error is not None:
@@ -205,9 +206,7 @@ class LocalRoom:
 
     def _replace(self, restored: Simulation) -> None:
         self._sim.close()
-        self._sim = restored
-        if round(self._now_ms) != restored.now_ms:  # or else keep the part of a millisecond that a tick leaves
-            self._now_ms = float(restored.now_ms)
+        self._sim, self._now_ms = restored, restored.now_ms
 
     def _apply(self, arrival: journal.Arrival) -> Any:
         answer = self._step(not self._sim.config["tick_hz"], [arrival]).answers[0]
@@ -218,7 +217,7 @@ class LocalRoom:
     def _step(self, tick: bool, arrivals: Sequence[journal.Arrival], checkpoint: bool = False) -> journal.Outcome:
         playing = [self._seats[seat.id] for seat in self._sim.seats.values() if seat.connected and seat.entity]
         inputs = [seat._next_input() for seat in playing] if tick else []
-        entry = journal.Entry(round(self._now_ms), tick, arrivals, inputs, checkpoint, outbox_empty=True)
+        entry = journal.Entry(self._now_ms, tick, arrivals, inputs, checkpoint, outbox_empty=True)
         outcome = self._sim.step(journal.Entry.from_bytes(entry.to_bytes()))
         self._sim.take_changes()
         for effect in outcome.effects:
