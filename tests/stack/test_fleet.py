@@ -207,5 +207,5 @@ def test_every_part_stops_cleanly(fleet):
             service.process.terminate()
         for service in services:
             assert service.process.wait(90) == 0, service.output
-            assert "Traceback" not in service.output
+            assert "Traceback" not in service.output and "was not saved" not in service.output
             wait_until(lambda service=service: not service.family(), "its children to end", 5)
