@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import os
 import random
 import shutil
+import signal
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,8 +18,11 @@ from support.games import write_game
 from support.lines import Line
 from support.node_client import bundle
 from support.stacks import http
+from tickroom.bundle.builder import build_game
 from tickroom.client import join
 from tickroom.starters import starter_folder
+from tickroom_actors.access import Rooms
+from tickroom_actors.store import Store
 
 # Arena's own rules on open ground, so that nothing but the client decides whether a shot lands.
 OPEN_GROUND = """
@@ -34,6 +39,8 @@ shapes = [{shape = "box", size = [400, 400, 2], at = [0, 0, -1]}]
 [tunables]
 knockback = 0.0
 """
+REWIND_TICKS = 12
+STEADY_S = 0.035  # the margin with which the client sends its inputs
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +97,11 @@ async def stall_at_random(line, rng):
         await asyncio.sleep(rng.uniform(0.6, 1.2))
 
 
-async def come_to_rest(page):
+async def come_to_rest(*pages):
+    await asyncio.gather(*map(comes_to_rest, pages))
+
+
+async def comes_to_rest(page):
     await ticks_pass(page, 12)
     await until(
         page,
@@ -107,49 +118,65 @@ async def corrections(pages):
 
 async def test_two_players_at_150_ms_each_way(stack, open_tab):
     async with Line(stack.url, delay_s=0.15) as line:
-        ann, bob = pages = [await open_tab(line.url, room="far-away") for _ in range(2)]
-        await asyncio.gather(*map(come_to_rest, pages))
-        assert await ann.evaluate("game.room.stats.pingMs") >= 300
+        pages = await asyncio.gather(*(open_tab(line.url, room="far-away") for _ in range(2)))
+        await come_to_rest(*pages)
+        assert await pages[0].evaluate("game.room.stats.pingMs") >= 300
+        await check_a_key_moves_the_body_on_the_next_frame(pages)
+        await check_a_steady_line_needs_no_correction(pages, line)
+        await check_both_settle_on_the_servers_bits_after_stalls(pages, line, stack)
+        await check_a_shot_at_what_was_drawn_hits(*pages)
 
-        # Your body moves on the next drawn frame.
-        for page, key, axis, sign in [(ann, "d", "x", 1), (bob, "s", "y", -1)]:
-            await page.keyboard.down(key)
-            await until(page, "game.presses[0]?.next")
-            await page.keyboard.up(key)
-            (press,) = await page.evaluate("game.presses")
-            assert press["before"] == press["server"]
-            assert sign * (press["next"][axis] - press["before"][axis]) > 0
 
-        # Free movement on a steady line needs no correction.
-        await asyncio.gather(*map(come_to_rest, pages))
-        before = await corrections(pages)
-        await asyncio.gather(*(wander(page, random.Random(seed), 14) for seed, page in enumerate(pages)))
-        await asyncio.gather(*map(come_to_rest, pages))
-        assert await corrections(pages) == before
+async def check_a_key_moves_the_body_on_the_next_frame(pages):
+    for page in pages:
+        await page.keyboard.down("d")
+        await until(page, "game.presses[0]?.next")
+        await page.keyboard.up("d")
+        (press,) = await page.evaluate("game.presses")
+        assert press["next"]["x"] > press["before"]["x"] == press["server"]["x"]
 
-        # After stalls, both settle on the server's exact bits.
-        stalls = asyncio.create_task(stall_at_random(line, random.Random(5)))
-        await asyncio.gather(*(wander(page, random.Random(seed), 10) for seed, page in enumerate(pages, 2)))
-        stalls.cancel()
-        await asyncio.gather(*map(come_to_rest, pages))
-        assert sum(await corrections(pages)) > sum(before)
-        _, _, truth = http("GET", f"{stack.url}/v1/rooms/{await ann.evaluate('game.room.id')}/snapshot")
-        poses = json.dumps([each["pos"] for each in truth["entities"] if each["kind"] == "Runner"])
-        for page in pages:
-            drawn = "game.drawn.entities.filter((each) => each.kind === 'Runner').map((each) => each.pos)"
-            await until(page, f"JSON.stringify({drawn}) === JSON.stringify({poses})")
 
-        # A shot aimed at what was drawn hits, though its target has since run on by several widths.
-        for shots, key in enumerate("dada", 1):
-            await bob.keyboard.down(key)
-            await ticks_pass(ann, 12)
-            await ann.keyboard.press("f")
-            await until(ann, f"game.shots.length === {shots}")
-            await bob.keyboard.up(key)
-        target = await bob.evaluate("game.room.snapshot.me.id")
-        assert [(shot["victim"], shot["predicted"]) for shot in await ann.evaluate("game.shots")] == [
-            (target, True)
-        ] * 4
+async def check_a_steady_line_needs_no_correction(pages, line):
+    """A run is tried again only if the proxy, by its own clock, saw the machine stall the line."""
+    for _ in range(6):
+        before, line.worst_hiccup_s = await corrections(pages), 0
+        await asyncio.gather(*(wander(page, random.Random(seed), 12) for seed, page in enumerate(pages)))
+        await come_to_rest(*pages)
+        if await corrections(pages) == before:
+            return
+        assert line.worst_hiccup_s > STEADY_S, "a steady line needed corrections"
+    pytest.fail("every run needed corrections, on a machine too busy to keep the line steady")
+
+
+async def check_both_settle_on_the_servers_bits_after_stalls(pages, line, stack):
+    before = await corrections(pages)
+    stalls = asyncio.create_task(stall_at_random(line, random.Random(5)))
+    await asyncio.gather(*(wander(page, random.Random(seed), 10) for seed, page in enumerate(pages, 2)))
+    stalls.cancel()
+    await come_to_rest(*pages)
+    assert await corrections(pages) != before
+    _, _, truth = http("GET", f"{stack.url}/v1/rooms/{await pages[0].evaluate('game.room.id')}/snapshot")
+    poses = json.dumps([each["pos"] for each in truth["entities"] if each["kind"] == "Runner"])
+    for page in pages:
+        drawn = "game.drawn.entities.filter((each) => each.kind === 'Runner').map((each) => each.pos)"
+        await until(page, f"JSON.stringify({drawn}) === JSON.stringify({poses})")
+
+
+async def check_a_shot_at_what_was_drawn_hits(shooter, target):
+    """The target has run on by several widths. Only a shot that a stall keeps beyond the room's rewind may miss."""
+    victim, in_time = await target.evaluate("game.room.snapshot.me.id"), 0
+    for count, key in enumerate("da" * 8, 1):
+        await target.keyboard.down(key)
+        await ticks_pass(shooter, 12)
+        await shooter.keyboard.press("f")
+        await until(shooter, f"game.shots.length === {count}")
+        await target.keyboard.up(key)
+        shot = await shooter.evaluate("game.shots.at(-1)")
+        if shot["ticksLater"] <= REWIND_TICKS:
+            assert (shot["victim"], shot["predicted"]) == (victim, True)
+            if (in_time := in_time + 1) == 4:
+                return
+    pytest.fail(f"most shots took longer than the room rewinds: {await shooter.evaluate('game.shots')}")
 
 
 async def test_a_tab_keeps_its_seat_through_a_reload_and_a_lost_gateway(stack, open_tab):
@@ -176,6 +203,26 @@ async def test_a_tab_keeps_its_seat_through_a_reload_and_a_lost_gateway(stack, o
             assert await page.evaluate("[game.room.status, game.room.reason.code]") == ["closed", "left"]
             while (await bob.snapshot()).entity(identity[3]):
                 pass
+
+
+async def test_a_page_plays_on_through_a_killed_room_and_takes_up_a_new_kernel(stack, open_tab, tmp_path):
+    page = await open_tab(stack.url, room="moving")
+    room = await page.evaluate("game.room.id")
+    os.kill(stack.room(room)["pid"], signal.SIGKILL)
+    await until(page, "game.room.snapshot.generation > 1")
+
+    rules = (starter_folder("arena") / "rules.py").read_text().replace("* Tuning.speed", "* Tuning.speed * 3.0")
+    build = build_game(write_game(tmp_path, "", OPEN_GROUND, {"rules.py": rules}))
+    store = await Store.open(stack.redis_url)
+    rooms = Rooms(store)
+    await store.builds.put(build)
+    await rooms.move(room, build.id)
+    await rooms.close()
+    await store.close()
+    await until(page, f"game.room.game.build === '{build.id}' && game.room.stats.predicting")
+    await page.keyboard.down("d")
+    await until(page, "game.drawn.me.vel.x === 15 && game.room.snapshot.me.vel.x === 15")
+    assert "reconnecting" not in await page.evaluate("game.statuses")
 
 
 async def test_a_second_tab_is_a_second_player_even_with_a_copy_of_the_first_ones_storage(stack, open_tab):

@@ -4,6 +4,9 @@ import asyncio
 import contextlib
 from urllib.parse import urlsplit
 
+BINARY_MESSAGE = b"\x82"  # how a WebSocket frame starts
+TICK_S = 0.05
+
 
 class Line:
     """`async with Line(stack.url, delay_s=0.15) as line:` serves the same gateway at `line.url`."""
@@ -11,6 +14,7 @@ class Line:
     def __init__(self, url, delay_s=0.0):
         self.delay_s = delay_s
         self.stalled_until = {"up": 0.0, "down": 0.0}
+        self.worst_hiccup_s = 0.0  # how late a busy machine has made a tick's message, or this proxy
         self._target = urlsplit(url)
         self._tasks = set()
 
@@ -52,16 +56,19 @@ class Line:
                         group.create_task(self._write(direction, queue, sink))
 
     async def _read(self, source, queue):
-        data = True
+        clock, data = asyncio.get_running_loop().time, True
         while data:
-            data = await source.read(65_536)
-            queue.put_nowait((asyncio.get_running_loop().time() + self.delay_s, data))
+            began, data = clock(), await source.read(65_536)
+            if data.startswith(BINARY_MESSAGE):
+                self.worst_hiccup_s = max(self.worst_hiccup_s, clock() - began - TICK_S)
+            queue.put_nowait((clock() + self.delay_s, data))
 
     async def _write(self, direction, queue, sink):
         while True:
             due, data = await queue.get()
             while (wait_s := max(due, self.stalled_until[direction]) - asyncio.get_running_loop().time()) > 0:
                 await asyncio.sleep(wait_s)
+            self.worst_hiccup_s = max(self.worst_hiccup_s, -wait_s)
             if not data:
                 return sink.write_eof()
             sink.write(data)

@@ -180,6 +180,10 @@ class Table:
                 self.commit(self.next_entry())
         self.now_ms = end_ms
 
+    def lose_time(self, duration_ms):
+        """The room stands still, and does not catch up."""
+        self._next_tick_ms += duration_ms
+
     def _step_due_ms(self):
         if self._tick_ms < math.inf:
             return self._next_tick_ms

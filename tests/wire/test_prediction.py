@@ -242,6 +242,16 @@ def test_a_shot_aimed_at_what_was_drawn_hits_even_after_stalls(table, node):
     assert victims == [table.body(bob).id] * 16
 
 
+@pytest.mark.parametrize("lost_ms", [200, 700])
+def test_when_the_room_loses_time_inputs_soon_stop_queueing(table, node, lost_ms):
+    peer, page = seat_page(table, node)
+    table.run(5000)
+    table.lose_time(lost_ms)
+    table.run(4 * lost_ms + 1000)  # for word to come back, and then to drain the queue at two thirds speed
+    assert table.hub._intakes[peer.seat].inputs.slack_ms < 120
+    assert page.stats["corrections"] == 0
+
+
 SHOT_PREDICTOR = """
 page.log = [];
 core.predict({

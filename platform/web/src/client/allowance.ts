@@ -2,7 +2,7 @@ import { clamp } from "./samples.js";
 import type { GameInfo } from "./types.js";
 
 const FIXED_TICKS = 2.7; // one to interpolate, one until a press is sent, and the margin with which it arrives
-const FIXED_MS = 40; // the age of the frame that was on screen
+const FIXED_MS = 70; // the age of the frame that was on screen, on a page that is busy
 const LEAST_MS = 40;
 const MOST_MS = 160; // a longer stall is better suffered once than paid for with every input
 const INPUT_SHARE = 0.6; // a late input costs a correction, and a late snapshot only a stutter

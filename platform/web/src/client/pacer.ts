@@ -11,7 +11,7 @@ const MARGIN_TICKS = 0.7; // less, and ordinary jitter starves the room; more is
 const MEMORY_MS = 5000;
 const STEER = 0.05; // too little to feel
 const HURRY = 0.5; // for a clock that is far out
-const FAR_EARLY_MS = 200;
+const RECENT_MS = 300;
 const CATCH_UP_MS = 1000; // inputs missed for longer are skipped, not sent in a burst
 
 export class Pacer {
@@ -25,6 +25,7 @@ export class Pacer {
   /** Origins that would just have been in time: as things went, and had this page never been busy. */
   readonly #deadlines: Samples;
   readonly #lineDeadlines: Samples;
+  readonly #recent: Samples;
 
   constructor(tickHz: number, lastSeq: number, nowMs: number, allowanceMs: () => number) {
     this.#tickMs = 1000 / tickHz;
@@ -34,6 +35,7 @@ export class Pacer {
     this.#beganMs = nowMs;
     this.#deadlines = new Samples(MEMORY_MS / this.#tickMs);
     this.#lineDeadlines = new Samples(MEMORY_MS / this.#tickMs);
+    this.#recent = new Samples(RECENT_MS / this.#tickMs);
   }
 
   /** The input whose tick is in progress. It is sent when that tick ends. */
@@ -57,9 +59,10 @@ export class Pacer {
 
   /** Whether the next input, sent now, could well miss its slot. */
   overdue(nowMs: number): boolean {
-    const line = this.#lineDeadlines.spread();
-    if (!line) return false;
-    const deadlineMs = Math.max(line.least, line.high - this.#allowanceMs()) - (this.#tickMs * MARGIN_TICKS) / 2;
+    const [line, recent] = [this.#lineDeadlines.spread(), this.#recent.spread()];
+    if (!line || !recent) return false;
+    const usualMs = Math.max(line.high, recent.least);
+    const deadlineMs = Math.max(line.least, usualMs - this.#allowanceMs()) - (this.#tickMs * MARGIN_TICKS) / 2;
     const lateMs = nowMs - this.dueMs;
     return lateMs > this.#tickMs / 4 && this.#originMs + lateMs > deadlineMs;
   }
@@ -76,23 +79,26 @@ export class Pacer {
   observe(tick: number, slot: number, ack: number, slackMs: number): void {
     if (tick - slot !== this.#offset) {
       this.#offset = tick - slot; // the room has placed its slots afresh
-      this.#deadlines.clear();
-      this.#lineDeadlines.clear();
+      for (const samples of [this.#deadlines, this.#lineDeadlines, this.#recent]) samples.clear();
     }
     const sent = this.#sent.find(({ seq }) => seq === ack);
     if (!sent) return;
     this.#sent = this.#sent.filter(({ seq }) => seq > ack);
     this.#deadlines.add(sent.originMs + slackMs);
+    this.#recent.add(sent.originMs + slackMs);
     this.#lineDeadlines.add(sent.originMs + slackMs + sent.lateMs);
   }
 
   #steer(): void {
-    const deadlines = this.#deadlines.spread();
-    if (!deadlines) return;
-    const targetMs = Math.max(deadlines.least, deadlines.high - this.#allowanceMs()) - this.#tickMs * MARGIN_TICKS;
-    const errorMs = targetMs - this.#originMs;
-    const isFarOut = this.#originMs > deadlines.high || errorMs > FAR_EARLY_MS;
+    const [all, recent] = [this.#deadlines.spread(), this.#recent.spread()];
+    if (!all || !recent) return;
+    // Recent reports show at once when the room has lost time, and our inputs have begun to queue.
+    const usualMs = Math.max(all.high, recent.least);
+    const marginMs = this.#tickMs * MARGIN_TICKS;
+    const earliestMs = usualMs - this.#allowanceMs() - marginMs;
+    const targetMs = Math.max(all.least - marginMs, earliestMs);
+    const isFarOut = this.#originMs > usualMs || this.#originMs < earliestMs - marginMs / 2;
     const mostMs = this.#tickMs * (isFarOut ? HURRY : STEER);
-    this.#originMs += clamp(errorMs, -mostMs, mostMs);
+    this.#originMs += clamp(targetMs - this.#originMs, -mostMs, mostMs);
   }
 }
