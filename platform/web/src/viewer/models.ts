@@ -40,6 +40,7 @@ export class Models {
     });
     const model = new THREE.Group().add(clone(original).rotateOnWorldAxis(new THREE.Vector3(0, 0, 1), Math.PI / 2));
     model.animations = original.animations;
+    model.userData.isModel = true;
     return model;
   }
 

@@ -1,5 +1,5 @@
 import type * as THREE from "three";
-import type { Entity, Snapshot, Vec3 } from "../client/types.js";
+import type { Entity, Scene, Vec3 } from "../client/types.js";
 
 export interface ViewerOptions {
   /** By class name: makes the object for an entity, in place of its `look`. It faces +X with Z up, centred on `pos`. */
@@ -48,9 +48,11 @@ export interface Viewer {
   readonly hud: HTMLElement;
 
   /** Called for each frame, once figures and camera are placed and before they are drawn. Returns its own undoing. */
-  onFrame(listener: (snapshot: Snapshot, seconds: number) => void): () => void;
+  onFrame(listener: (scene: Scene, seconds: number) => void): () => void;
   /** The object that stands for an entity. */
   figure(id: number): THREE.Object3D | undefined;
+  /** A bone of an animated entity's figure, once its model has loaded. What is added to it follows it. */
+  bone(id: number, name: string): THREE.Object3D | undefined;
   /** A copy of one of the game's glTF files, turned to face +X with Z up, with its `animations`. */
   loadModel(path: string): Promise<THREE.Object3D>;
   /** The first of the solid level and the other entities with colliders, as drawn, that a ray meets. */

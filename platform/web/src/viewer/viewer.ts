@@ -4,6 +4,7 @@ import * as THREE from "three";
 import { guarded } from "../client/errors.js";
 import type { Entity, Look, Room, Snapshot, Vec3 } from "../client/types.js";
 import { element, messageOf } from "../pages/dom.js";
+import { boneIn } from "./animation/bones.js";
 import { type Aim, Controls } from "./controls.js";
 import { Figures } from "./figures.js";
 import { DrawnLevel } from "./level.js";
@@ -91,6 +92,10 @@ export class DefaultViewer implements Viewer {
 
   figure(id: number): THREE.Object3D | undefined {
     return this.#figures.byId.get(id)?.object;
+  }
+
+  bone(id: number, name: string): THREE.Object3D | undefined {
+    return boneIn(this.#figures.byId.get(id)?.body, name);
   }
 
   loadModel(path: string): Promise<THREE.Object3D> {
