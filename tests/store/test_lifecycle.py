@@ -333,6 +333,7 @@ async def test_a_shutdown_waits_for_the_save(cosmos):
     record = await cosmos.rooms.get(room)
     assert (record.state, record.save_seq, cosmos.hosts) == ("waiting", record.seq, {})
     assert record.tick >= ann.last.tick
+    await asyncio.wait_for(cosmos.rooms.drain(busy), 1)  # a host that is gone holds nothing up
 
 
 @simulated

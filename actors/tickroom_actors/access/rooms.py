@@ -223,8 +223,12 @@ class Rooms:
 
     async def drain(self, host: HostInfo) -> None:
         """Ends a host, and returns once it has saved its room and let it go. The caller sets the time limit."""
-        with contextlib.suppress(HostGone):
-            await Patience(self._world).insist(lambda: self._ask_host(host, "drain", wait=True))
+
+        async def attempt() -> None:
+            with contextlib.suppress(HostGone):
+                await self._ask_host(host, "drain", wait=True)
+
+        await Patience(self._world).insist(attempt)
 
     async def _ask_host(self, host: HostInfo, operation: str, *, wait: bool = False) -> Any:
         link = Caller(host.endpoint)
