@@ -21,8 +21,9 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from support.hosts import LocalHosts
 from support.stacks import DevStack
-from support.witness import chase_coins, meanwhile, witnesses
+from support.witness import chase_coins, meanwhile, until, witnesses
 from tickroom.client import join
 from tickroom.sim.journal import Leave
 from tickroom.starters import starter_folder
@@ -31,6 +32,7 @@ from tickroom_cli.service import open_store
 
 TICK_S = 1 / 20
 PLAYERS = 8
+FILLERS = 48  # a room stays up for a second, so many must be up at once
 SAMPLES = 100
 SLOWER = 1.5  # a ratio of medians below this is within what two runs differ by
 NO_LIMITS = {f"TICKROOM_LIMIT_{name}_PER_ACCOUNT": "100000" for name in ("JOINS", "ROOMS")}
@@ -79,7 +81,7 @@ class Bench:
         return sum([await self.store.redis.call("MEMORY USAGE", key, "SAMPLES", 0) for key in keys])
 
     async def fill(self, count):
-        """Has real actors create arenas and put them to sleep. Returns the growth of Redis's data for each."""
+        """Has real hosts, in this process, create arenas and put them to sleep. Returns the growth of Redis's data for each."""
         before = await self._dataset_bytes()
         names = (f"sleeper-{count}-{number}" for number in range(count))
 
@@ -90,7 +92,12 @@ class Bench:
                 await self.rooms.submit(room.id, Leave(1))  # any arrival starts it
                 await self._until_asleep(room.id)
 
-        await asyncio.gather(*(work() for _ in range(4)))
+        async with LocalHosts(self.stack.redis_url, spares=0, sweep=False) as hosts:
+            started = [hosts.start(warm=self.build) for _ in range(FILLERS + 8)]
+            await asyncio.gather(*(work() for _ in range(FILLERS)))
+            for host in started:
+                host.stop()
+            await until(lambda: not hosts.running, "the hosts to stop")
         await self._until_settled()
         return (await self._dataset_bytes() - before) / count
 
@@ -131,7 +138,7 @@ class Bench:
     async def _until_asleep(self, room_id):
         async with asyncio.timeout(60):
             while (await self.rooms.get(room_id)).state != "asleep":
-                await asyncio.sleep(0.02)
+                await asyncio.sleep(0.2)
 
     async def _until_settled(self):
         """Until a warm spare waits, and no actor is starting."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -40,7 +41,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def progress(line: str) -> None:
-    click.echo(printable(line), err=True)
+    with contextlib.suppress(OSError):  # a closed terminal must not keep rooms from being saved
+        click.echo(printable(line), err=True)
 
 
 def printable(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import errno
 import logging
 import os
 import re
@@ -62,9 +63,8 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise TickroomError(
-            "port_unavailable", f"Cannot listen on {host}:{port}: {cause}. Choose another with --port."
-        ) from error
+        advice = " Choose another with --port." if error.errno in (errno.EADDRINUSE, errno.EACCES) else ""
+        raise TickroomError("port_unavailable", f"Cannot listen on {host}:{port}: {cause}.{advice}") from error
 
 
 @contextlib.asynccontextmanager

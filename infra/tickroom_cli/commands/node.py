@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import ipaddress
 import logging
 import re
 import socket
@@ -74,8 +75,12 @@ def command(
 
 def _check_address(host: str, port: int) -> None:
     """Ray would take half a minute to fail on these, and not say why."""
-    if host in ("0.0.0.0", "::"):
-        raise click.UsageError("--host must be an address that other machines can reach this one at.")
+    try:
+        is_reachable = not ipaddress.ip_address(host).is_unspecified
+    except ValueError:
+        is_reachable = False
+    if not is_reachable:
+        raise click.UsageError("--host must be the IP address at which other machines reach this one.")
     listen(host, port).close()
 
 
