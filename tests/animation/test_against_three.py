@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from support.animation import HZ, Stage, edited, in_node, text, viewer_job
-from tickroom import Vec3
+from tickroom import Quat, Vec3, turn
+from tickroom.animation.kernels.sampling import slerp
 
 TOLERANCE = 1e-4  # of the model's size
 LIFT = Vec3(0.0, 0.0, -1.35 / 2)
@@ -221,3 +222,13 @@ def test_a_masked_layer_leaves_the_other_bones_untouched(fox):
     for upper, lower in (("b_Spine02_03", "b_LeftUpperArm_09"), ("b_LeftUpperArm_09", "b_LeftForeArm_010")):
         bent = [pose[upper].rotation.inverse() * pose[lower].rotation for pose in (ours, theirs)]
         assert bent[0] == pytest.approx(bent[1], abs=1e-6)  # the excluded arm is carried along, but not posed
+
+
+def test_slerp_is_exact_at_every_angle():
+    rng = random.Random(3)
+    for _ in range(2000):
+        start = Quat(*(rng.gauss(0, 1) for _ in range(4))).normalized()
+        axis, angle, share = Vec3(*(rng.gauss(0, 1) for _ in range(3))), 3.14 * rng.random() ** 3, rng.random()
+        side = rng.choice((1.0, -1.0))
+        end = Quat(*(side * part for part in start * turn(angle, axis)))
+        assert slerp(start, end, share) == pytest.approx(start * turn(angle * share, axis), abs=2e-9)

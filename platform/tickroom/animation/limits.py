@@ -1,7 +1,7 @@
 """What an animated character may have."""
 
 MAX_BONES = 512
-MAX_KEYS = 2_000_000  # in the clips that a room kind plays
+MAX_KEYS = 2_000_000  # in the played clips of one model
 MAX_REGIONS = 8
 MAX_LAYERS = 8  # the base layer included
 MAX_STATES = 256

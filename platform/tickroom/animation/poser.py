@@ -22,8 +22,9 @@ from tickroom.sim.systems import Probe
 FORMAT = 1  # of the layout, the image and the tape; the viewer has the same number
 
 # A unit is about 100 ns. `loadtests/bench_animation.py` compares these with measured times.
-CALL_UNITS = 300
-SAMPLE_UNITS = 1  # for each bone, for each clip that shows
+BONE_UNITS = 250
+HIT_UNITS = 500
+SAMPLE_UNITS = 2  # for each bone, for each clip that shows
 RAY_UNITS = 5  # for each hitbox
 SHAPE_UNITS = 15
 
@@ -62,14 +63,14 @@ class PosedRig:
         self._hitboxes = len(self._rig.parts)
 
     def bone_price(self, tape: bytes, bone: int) -> int:
-        return CALL_UNITS + SAMPLE_UNITS * _clips(tape) * self._depths[bone]
+        return BONE_UNITS + SAMPLE_UNITS * _clips(tape) * self._depths[bone]
 
     def bone(self, moment: Moment, bone: int) -> Bone:
         return self._pose_bone(self._rig, self._load(moment.tape), moment.tick, bone, moment.entity)
 
     def hit_price(self, tape: bytes, probe: Probe) -> int:
         each = RAY_UNITS if probe.shape is None else SHAPE_UNITS
-        return CALL_UNITS + SAMPLE_UNITS * _clips(tape) * len(self.bones) + each * self._hitboxes
+        return HIT_UNITS + SAMPLE_UNITS * _clips(tape) * len(self.bones) + each * self._hitboxes
 
     def hit(self, moment: Moment, probe: Probe) -> Hit:
         query = (probe.shape or POINT, Bone(probe.origin, probe.rotation), probe.motion)

@@ -26,13 +26,14 @@ from tickroom.vec import Vec3
 if TYPE_CHECKING:
     from tickroom.sim.world import World
 
-MACHINE_UNITS = 300  # to step one, beside a unit for each of its transitions
+MACHINE_UNITS = 200  # to step one, beside a unit for each of its transitions
+CHANGE_UNITS = 300  # to keep its new state
 ASK_UNITS = 30  # to name a state, or to rule a character out of a query
 _FIELDS = frozenset(("animation", "animation_past"))
 
 
 class HitboxHit(Hit):
-    _hitbox: str
+    _hitbox = ""
 
     @property
     def hitbox(self) -> str:
@@ -82,6 +83,7 @@ class AnimationSystem(System):
         values = partial(kind.attributes.read_one, entity)
         tape = kind.machine.trigger(entity.animation or kind.machine.start(values, begun), name, values, begun)
         if tape is not None:
+            charge(CHANGE_UNITS)
             entity.animation_past, entity.animation = self._remembered(entity), tape
         return tape is not None
 
@@ -168,6 +170,7 @@ class AnimationSystem(System):
         self.world.moved_units += kind.units
         tape = machine.tick(entity.animation or machine.start(values.__getitem__, begun), values.__getitem__, begun)
         if tape != entity.animation:
+            self.world.moved_units += CHANGE_UNITS
             self.world.state.write(entity, {"animation": tape, "animation_past": self._remembered(entity)})
 
     def _remembered(self, entity: Animated) -> bytes:

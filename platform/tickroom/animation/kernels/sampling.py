@@ -6,7 +6,6 @@ from math import sqrt
 
 from tickroom.animation.kernels.rig import CUBIC, HELD, STEP, Track
 from tickroom.kernel.types import F32Array
-from tickroom.math import atan2, sin
 from tickroom.physics.shapes import UPRIGHT, Quat
 
 NEAR = 0.98  # the cosine from which the series in `_arc_share` is within 1e-9
@@ -34,17 +33,21 @@ def slerp(a: Quat, b: Quat, share: float) -> Quat:
     if a.x == b.x and a.y == b.y and a.z == b.z and a.w == b.w:
         return a
     cosine = _dot(a, b)
-    side = -1.0 if cosine < 0.0 else 1.0
-    cosine = abs(cosine)
-    if cosine >= NEAR:
-        return _sum(a, _arc_share(1.0 - share, cosine - 1.0), b, side * _arc_share(share, cosine - 1.0))
-    sine = sqrt(1.0 - cosine * cosine)
-    angle = atan2(sine, cosine)
-    return _sum(a, sin((1.0 - share) * angle) / sine, b, side * sin(share * angle) / sine)
+    if cosine < 0.0:
+        b, cosine = Quat(-b.x, -b.y, -b.z, -b.w), -cosine
+    while cosine < NEAR:  # halving a long arc, at most three times, is cheaper than trigonometry
+        cosine = sqrt(0.5 + 0.5 * cosine)
+        to_unit = 0.5 / cosine
+        middle = _sum(a, to_unit, b, to_unit)
+        if share < 0.5:
+            b, share = middle, 2.0 * share
+        else:
+            a, share = middle, 2.0 * share - 1.0
+    return _sum(a, _arc_share(1.0 - share, cosine - 1.0), b, _arc_share(share, cosine - 1.0))
 
 
 def _arc_share(share: float, drop: float) -> float:
-    """sin(share * angle) / sin(angle), as a series in cos(angle) - 1. Neighbouring keys need no trigonometry."""
+    """sin(share * angle) / sin(angle), as a series in cos(angle) - 1."""
     square = share * share
     tail = 1.0 + (square - 9.0) * (1.0 / 21.0) * drop * (1.0 + (square - 16.0) * (1.0 / 36.0) * drop)
     return share * (1.0 + (square - 1.0) * (1.0 / 3.0) * drop * (1.0 + (square - 4.0) * 0.1 * drop * tail))

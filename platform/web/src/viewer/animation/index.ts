@@ -20,7 +20,7 @@ export async function attach({ viewer, room, body, warn, signal }: SystemHost): 
     const wanted = (build = room.game.build);
     poser = null;
     const loaded = await load(room).catch((error: unknown) => {
-      if (build === wanted) build = ""; // the next link tries again
+      if (build === wanted) build = ""; // so that the next change of the game tries again
       warn(`Animation cannot be drawn: ${messageOf(error)}`);
       return null;
     });
