@@ -7,12 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from tickroom.engine import stage
-from tickroom.engine.body import Body, Controls
+from tickroom.engine.body import ROTATION_WORD, Body, Controls, Touching
 from tickroom.engine.rows import FORMATS, Accessor, RowFormat
 from tickroom.kernel.types import WORD, Fault, Memory
+from tickroom.physics.shapes import Quat
+from tickroom.vec import Vec3
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_MOTION, _ROTATION, _TOUCHED = struct.Struct("<6d"), struct.Struct("<4d"), struct.Struct("<2q")
 
 
 class Backend(Protocol):
@@ -80,6 +83,20 @@ class Bodies:
         """Every field, in the layout's order."""
         row = self._rows[slot]
         return row.format.read(self._bytes, row.address)
+
+    def place_rigid(self, slot: int, pos: Vec3, vel: Vec3, rotation: Quat) -> None:
+        """A solver's write, which is trusted to be finite and on the grids."""
+        state = self._rows[slot].address + self._layout["state_offset"]
+        _MOTION.pack_into(self._bytes, state, *pos, *vel)
+        _ROTATION.pack_into(self._bytes, state + ROTATION_WORD * WORD, *rotation)
+        self._colliders_current = False
+
+    def touching(self, slot: int) -> Touching | None:
+        """The rigid bodies that a body's move met in the step that has just run, if any."""
+        address = self._rows[slot].address
+        if _TOUCHED.unpack_from(self._bytes, address + self._layout["touching_offset"]) == (0, 0):
+            return None
+        return Body(self._memory, address).touching
 
     def set_input(self, slot: int, values: Sequence[Any]) -> None:
         """The controls that moves read until the next call, in the order that they were declared."""

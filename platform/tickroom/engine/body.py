@@ -6,10 +6,11 @@ Between ticks every number in a row is one that the wire carries exactly, so a c
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from tickroom.kernel.types import F64Array, Fault, Struct
 from tickroom.physics.shapes import Shape
+from tickroom.physics.world import Facets
 from tickroom.vec import Vec3
 
 GRIDS = {"pos": 2.0**-12, "vel": 2.0**-10, "heading": 2.0**-12}
@@ -24,6 +25,25 @@ class Kind(Struct):
     shape: Shape
     layer: int  # 0 without a collider
     steps_per_unit: F64Array  # for each word of state: 1 / its grid, or 0 if it is no float
+    is_rigid: bool  # if so, its state goes on with a rotation
+    pushable: bool
+    is_hull: bool
+    facets: Facets
+
+
+class Touching(NamedTuple):
+    """The rigid bodies that this tick's sweeps met. It is no part of a body's state."""
+
+    ground: int  # the one under it after its last sweep, or 0
+    pushed: int  # the last one that it walked into, or 0
+    point: Vec3
+    push: Vec3  # its velocity into that one
+    radius: float  # of the capsule that it swept
+    height: float
+
+
+NOT_TOUCHING = Touching(0, 0, Vec3(), Vec3(), 0.0, 0.0)
+ROTATION_WORD = 8  # of a rigid body's state
 
 
 class Controls(Struct):
@@ -35,6 +55,7 @@ class Body(Struct):
     kind: Kind
     input: Controls
     first_word: int  # of its state, in the table of all bodies
+    touching: Touching
     pos: Vec3
     vel: Vec3
     heading: float

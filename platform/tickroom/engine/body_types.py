@@ -10,6 +10,7 @@ from tickroom.engine.body import DEFAULT_GRID, GRIDS, GUARDS, Body
 from tickroom.engine.kinds import BodyKind
 from tickroom.kernel.types import fields_of, size_of
 from tickroom.kernel.values import INT, Member, RefType, SubsetError, required_type
+from tickroom.physics.shapes import Quat, RigidCollider
 from tickroom.vec import Vec3
 
 TYPE_NAMES: dict[Any, str] = {float: "float", int: "int", bool: "bool", Vec3: "vec3"}
@@ -58,6 +59,9 @@ class BodyType(RefType):
             self._members["input"] = Member(self.controls, header["input"].offset, writable=False)
         for name in BUILT_IN:
             self._place(name, header[name].hint, header[name].offset)
+        if isinstance(kind.collider, RigidCollider):
+            self.described.append({"name": "rotation", "type": "quat", "grid": DEFAULT_GRID, "offset": self.length})
+            self.length += required_type(Quat).size
 
     def member(self, name: str) -> Member | None:
         if name in self.kind.hidden:

@@ -18,6 +18,7 @@ from tickroom.errors import TickroomError
 from tickroom.kernel.abi import METER_AT, Meter
 from tickroom.kernel.types import WORD, Memory, StructArray
 from tickroom.physics.shapes import Shape
+from tickroom.physics.world import Facets, Part
 from tickroom.vec import Vec3
 
 MAGIC = b"TRIM"
@@ -60,10 +61,21 @@ def _fill_kind(memory: Memory, kind: Kind, described: Mapping[str, Any], state_o
     kind.number, kind.moves = described["number"], described["moves"]
     if collider := described["collider"]:
         kind.shape, kind.layer = Shape(Vec3(*collider["half"]), collider["radius"]), collider["layer"]
+    if rigid := described["rigid"]:
+        kind.is_rigid, kind.pushable, kind.is_hull = True, rigid["motion"] == "dynamic", bool(rigid["corners"])
+        corners, normals = _parts(memory, rigid["corners"]), _parts(memory, rigid["normals"])
+        kind.facets = memory.new(Facets, corners=corners, normals=normals)
     kind.steps_per_unit = memory.f64((described["input_offset"] - state_offset) // WORD)
     for field in described["fields"]:
         for lane in range({"float": 1, "vec3": 3}.get(field["type"], 0)):
             kind.steps_per_unit[(field["offset"] - state_offset) // WORD + lane] = 1.0 / field["grid"]
+
+
+def _parts(memory: Memory, vectors: Sequence[Sequence[float]]) -> StructArray[Part]:
+    parts = memory.structs(Part, len(vectors))
+    for part, vector in zip(parts, vectors, strict=True):
+        part.of_edges = Vec3(*vector)
+    return parts
 
 
 def _filled_spans(memory: Memory) -> Iterator[tuple[int, int]]:

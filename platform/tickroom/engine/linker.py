@@ -18,6 +18,7 @@ from tickroom.kernel.frame import Frame
 from tickroom.kernel.types import RESERVED, WORD, Fault, fields_of, size_of
 from tickroom.kernel.values import NONE, SubsetError, Value, scalar
 from tickroom.physics import mover, prices, queries
+from tickroom.physics.shapes import RigidCollider
 
 ENTRY_POINTS = (
     *(stage.admit, stage.arrange, stage.begin_step, stage.resume_step, stage.predict, stage.undo_move),
@@ -34,6 +35,10 @@ def compile_game(kinds: Sequence[BodyKind], tunables: type | None, tick_hz: int,
 
     `move_units` is the budget that clients give a move, which should be what the server gives it.
     """
+    for kind in kinds:
+        if kind.move and isinstance(kind.collider, RigidCollider):
+            message = f"The solver moves a RigidBody, so {kind.name} cannot have a `move`. Steer it in `tick`."
+            raise BuildError(message, kind.move.__code__.co_filename, kind.move.__code__.co_firstlineno)
     bodies, table = [BodyType(kind) for kind in kinds], tunables_type(tunables)
     compiler = Compiler()
     compiler.intrinsics[stage.run_move] = lambda frame, body, ctx: _dispatch(frame, bodies, body, ctx)
@@ -79,6 +84,7 @@ def _layout(bodies: list[BodyType], tunables: TableType, tick_hz: int, sites: li
         "capacity": MAX_BODIES,
         "stride": stride,
         "state_offset": fields_of(Body)["pos"].offset,
+        "touching_offset": fields_of(Body)["touching"].offset,
         "at": {
             "stage": STAGE_AT,
             "tunables": TUNABLES_AT,
@@ -93,6 +99,13 @@ def _layout(bodies: list[BodyType], tunables: TableType, tick_hz: int, sites: li
     }
 
 
+def _rigid_layout(collider: RigidCollider) -> dict[str, Any]:
+    def of_edges(vectors: Sequence[Sequence[float]]) -> list[list[float]]:
+        return [[part / half for part, half in zip(each, collider.shape.half, strict=True)] for each in vectors]
+
+    return {"motion": collider.motion, "corners": of_edges(collider.points), "normals": of_edges(collider.normals)}
+
+
 def _kind_layout(number: int, body: BodyType) -> dict[str, Any]:
     collider = body.kind.collider
     return {
@@ -100,6 +113,7 @@ def _kind_layout(number: int, body: BodyType) -> dict[str, Any]:
         "moves": body.kind.move is not None,
         "collider": collider
         and {"half": list(collider.shape.half), "radius": collider.shape.radius, "layer": collider.layer},
+        "rigid": _rigid_layout(collider) if isinstance(collider, RigidCollider) else None,
         "fields": body.described,
         "input_offset": body.length,
         "inputs": body.controls.described,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tickroom.engine.body import Body, Pose
+from tickroom.engine.touching import note_touches
 from tickroom.kernel.abi import Meter
 from tickroom.kernel.types import Fault, Struct, StructArray
 from tickroom.physics import mover, prices, queries
@@ -92,7 +93,8 @@ class Move(Struct):
         gait = Gait(radius, height, step_height, snap, max_slope)
         self._meter.charge(prices.sweep_price(self._world, motion, gait))
         swept = mover.sweep(self._world, body.pos, body.vel, motion, gait, self._only(layers, exclude))
-        body.pos, body.vel, body.grounded = swept.pos, swept.vel, swept.grounded
+        vel = note_touches(self._world, self._body, swept, body.vel, gait)
+        body.pos, body.vel, body.grounded = swept.pos, vel, swept.grounded
         return swept.hit
 
     def ray(self, origin: Vec3, direction: Vec3, distance: float, *, layers: int = ALL_LAYERS, exclude: int = 0) -> Hit:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from tickroom.engine.body import check_int, on_grid
 from tickroom.kernel.types import WORD
+from tickroom.physics.shapes import Quat
 from tickroom.vec import Vec3
 
-HINTS: dict[str, Any] = {"float": float, "int": int, "bool": bool, "vec3": Vec3}
-FORMATS = {"float": "d", "int": "q", "bool": "?7x", "vec3": "3d", "enum": "q"}
+HINTS: dict[str, Any] = {"float": float, "int": int, "bool": bool, "vec3": Vec3, "quat": Quat}
+FORMATS = {"float": "d", "int": "q", "bool": "?7x", "vec3": "3d", "quat": "4d", "enum": "q"}
 
 _new_tuple = tuple.__new__  # Vec3's own constructor is a Python function, and twice as slow
 
@@ -43,6 +44,8 @@ class RowFormat:
         for word, kind, name in self._extras:
             if kind == "vec3":
                 values.append(_new_tuple(Vec3, flat[word : word + 3]))
+            elif kind == "quat":
+                values.append(_new_tuple(Quat, flat[word : word + 4]))
             else:
                 values.append(self._enums[name][flat[word]] if kind == "enum" else flat[word])
         return tuple(values)
@@ -56,9 +59,10 @@ class RowFormat:
         packer, offset = _packer([field]), field["offset"]
         unpack, pack = packer.unpack_from, packer.pack_into
         steps = 1.0 / (field["grid"] or 1.0)
-        if field["type"] == "vec3":
+        if field["type"] in ("vec3", "quat"):
+            cls = HINTS[field["type"]]
             return Accessor(
-                lambda memory, row: _new_tuple(Vec3, unpack(memory, row + offset)),
+                lambda memory, row: _new_tuple(cls, unpack(memory, row + offset)),
                 lambda memory, row, value: pack(memory, row + offset, *[on_grid(part, steps) for part in value]),
             )
         if field["type"] == "enum":

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tickroom.engine.body import Body, Controls, Kind, Listed, on_grid
+from tickroom.engine.body import NOT_TOUCHING, ROTATION_WORD, Body, Controls, Kind, Listed, on_grid
 from tickroom.engine.move import Move
 from tickroom.kernel.types import F64Array, I32Array, Struct, StructArray
-from tickroom.physics.shapes import turn
+from tickroom.physics.shapes import UPRIGHT, Quat, turn
 from tickroom.physics.world import World, place, set_collider_count
 from tickroom.vec import Vec3
 
@@ -62,7 +62,20 @@ def arrange(stage: Stage, count: int) -> None:
 
 
 def pose_collider(stage: Stage, row: int, body: Body, pos: Vec3, heading: float) -> None:
-    place(stage.move._world, row, body.id, body.kind.shape, body.kind.layer, pos, turn(heading), body.vel)
+    world, kind = stage.move._world, body.kind
+    rotation = _rotation(stage, body) if kind.is_rigid else turn(heading)
+    place(world, row, body.id, kind.shape, kind.layer, pos, rotation, body.vel)
+    if kind.is_rigid:
+        placed = world.colliders[row]
+        placed.is_rigid, placed.pushable, placed.is_hull, placed.facets = True, kind.pushable, kind.is_hull, kind.facets
+
+
+def _rotation(stage: Stage, body: Body) -> Quat:
+    """A handler may hold a rotation that makes no sense until it ends, and its queries must still work."""
+    floats, at = stage.floats, body.first_word + ROTATION_WORD
+    rotation = Quat(floats[at], floats[at + 1], floats[at + 2], floats[at + 3])
+    size = abs(rotation.x) + abs(rotation.y) + abs(rotation.z) + abs(rotation.w)
+    return rotation if size > 0.0 and size < 1e6 else UPRIGHT
 
 
 def ignore_collider(stage: Stage, row: int) -> None:
@@ -98,6 +111,7 @@ def _move_the_rest(stage: Stage) -> tuple[int, int, int]:
         if body.kind.moves and stage.units >= stage.units_total:
             stage.first_skipped = stage.first_skipped if stage.skipped else body.id
             stage.skipped += 1
+            body.touching = NOT_TOUCHING
         elif body.kind.moves:
             _move(stage, body)
             stage.units += stage.units_per_body - stage.move._meter.units_left
@@ -118,6 +132,7 @@ def predict(stage: Stage, body: Body, tick: int, units: int) -> tuple[int, int]:
 def undo_move(stage: Stage) -> int:
     """Restores the body whose move faulted, and returns the units that it spent."""
     body, stage.moving = stage.move._body, False
+    body.touching = NOT_TOUCHING
     halves, backup, first = stage.halves, stage.backup, 2 * body.first_word
     for index in range(2 * len(body.kind.steps_per_unit)):
         halves[first + index] = backup[index]
@@ -128,6 +143,7 @@ def _move(stage: Stage, body: Body) -> None:
     ctx = stage.move
     ctx._body, ctx._pose_count, ctx._divided = body, 0, False
     ctx._meter.units_left = stage.units_per_body
+    body.touching = NOT_TOUCHING
     halves, backup, first = stage.halves, stage.backup, 2 * body.first_word
     for index in range(2 * len(body.kind.steps_per_unit)):
         backup[index] = halves[first + index]

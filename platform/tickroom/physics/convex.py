@@ -77,12 +77,26 @@ def _towards(edge: Vec3, direction: Vec3) -> Vec3:
 def _support(solid: Solid, origin: Vec3, direction: Vec3) -> Vec3:
     a = solid.a - origin
     if not solid.is_triangle:
-        return a + farthest(solid.b, solid.c, solid.d, direction)
+        return a + (_hull_corner(solid, direction) if solid.is_hull else farthest(solid.b, solid.c, solid.d, direction))
     b, c = solid.b - origin, solid.c - origin
     along_a, along_b, along_c = a.dot(direction), b.dot(direction), c.dot(direction)
     if along_a >= along_b and along_a >= along_c:
         return a
     return b if along_b >= along_c else c
+
+
+def _hull_corner(hull: Solid, direction: Vec3) -> Vec3:
+    along = Vec3(hull.b.dot(direction), hull.c.dot(direction), hull.d.dot(direction))
+    most, best = -inf, ZERO
+    for corner in hull.facets.corners:
+        reach = corner.of_edges.dot(along)
+        if reach > most:
+            most, best = reach, corner.of_edges
+    return _in_hull(hull, best)
+
+
+def _in_hull(hull: Solid, of_edges: Vec3) -> Vec3:
+    return hull.b * of_edges.x + hull.c * of_edges.y + hull.d * of_edges.z
 
 
 def _nearest(query: Query, solid: Solid, centre: Vec3, ahead: Vec3) -> tuple[bool, Corner]:
@@ -113,7 +127,7 @@ def _near_point(solid: Solid, origin: Vec3) -> Vec3:
     """A point of the core near `origin`, relative to it. From a good start, one step usually rules a solid out."""
     a = solid.a - origin
     if not solid.is_triangle:
-        return a
+        return a + _hull_corner(solid, -a) if solid.is_hull else a
     b, c = solid.b - origin, solid.c - origin
     return _shorter(_shorter(_near_on_edge(a, b), _near_on_edge(b, c)), _near_on_edge(c, a))
 
@@ -181,8 +195,16 @@ def _in_tetrahedron(new: Corner, a: Corner, b: Corner, c: Corner) -> Simplex:
 
 
 def _way_out(query: Query, solid: Solid, centre: Vec3) -> tuple[float, Vec3]:
-    """The shortest move that parts two cores that meet: it is square to two of their edges."""
+    """The shortest move that parts two cores that meet: it is square to two of their edges.
+
+    Of a hull only the faces and its box's edges are tried, so the move may be a little longer than it need be.
+    """
     least, way = inf, UP
+    for face in range(len(solid.facets.normals) if solid.is_hull else 0):
+        axis = _in_hull(solid, solid.facets.normals[face].of_edges)
+        depth, normal = _depth_along(query, solid, centre, axis.normalized())
+        if depth < least - CONVERGED_M:
+            least, way = depth, normal
     for first in range(6):
         for second in range(first):
             one, other = _edges(query, solid, first), _edges(query, solid, second)

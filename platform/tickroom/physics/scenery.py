@@ -12,9 +12,8 @@ from tickroom.errors import BuildError, TickroomError
 from tickroom.kernel.types import Memory, StructArray
 from tickroom.physics import world as scene
 from tickroom.physics.bvh import MAX_DEPTH, Floats, Ints, build_bvh
-from tickroom.physics.shapes import LEVEL, Box, Capsule, Shape, Sphere, check_layer, turn
+from tickroom.physics.shapes import LEVEL, check_layer, static_shape, turn, vector_of
 from tickroom.physics.world import MAX_COORDINATE_M, Mesh, Solid, World
-from tickroom.vec import Vec3
 
 NARROW_ERROR_M = 2.0**-14  # vertices are stored in 32 bits if that moves none further than this
 MAX_NEARBY = 256
@@ -134,25 +133,8 @@ def _static_shapes(memory: Memory, shapes: Sequence[Mapping[str, Any]]) -> Struc
 
 
 def _place_static(solid: Solid, declared: Mapping[str, Any]) -> None:
-    at, layer = _vector(declared.get("at", (0, 0, 0))), declared.get("layer", LEVEL)
+    at, layer = vector_of(declared.get("at", (0, 0, 0))), declared.get("layer", LEVEL)
     scene.check_range(at)
     check_layer(layer)
-    scene.pose(solid, _shape(declared), at, turn(float(declared.get("heading", 0.0))))
+    scene.pose(solid, static_shape(declared), at, turn(float(declared.get("heading", 0.0))))
     solid.layer = layer
-
-
-def _shape(declared: Mapping[str, Any]) -> Shape:
-    match declared["shape"]:
-        case "box":
-            return Box(_vector(declared["size"]))
-        case "sphere":
-            return Sphere(float(declared["radius"]))
-        case "capsule":
-            return Capsule(float(declared["radius"]), float(declared["height"]))
-    raise ValueError(f"{declared['shape']!r} is not box, sphere or capsule.")
-
-
-def _vector(values: Sequence[float]) -> Vec3:
-    if len(values) != 3:
-        raise ValueError(f"{values!r} is not three numbers.")
-    return Vec3(*map(float, values))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tickroom.kernel.types import Fault
 from tickroom.math import cos, sin
@@ -52,6 +53,24 @@ def Capsule(radius: float, height: float) -> Shape:  # noqa: N802
     if height < 2.0 * radius:
         raise Fault("invalid_shape", "A capsule's height includes its caps: it is at least twice the radius.")
     return Shape(Vec3(0.0, 0.0, height * 0.5 - radius), radius)
+
+
+def static_shape(declared: Mapping[str, Any]) -> Shape:
+    """One of game.toml's shapes."""
+    match declared["shape"]:
+        case "box":
+            return Box(vector_of(declared["size"]))
+        case "sphere":
+            return Sphere(float(declared["radius"]))
+        case "capsule":
+            return Capsule(float(declared["radius"]), float(declared["height"]))
+    raise ValueError(f"{declared['shape']!r} is not box, sphere or capsule.")
+
+
+def vector_of(values: Sequence[float]) -> Vec3:
+    if len(values) != 3:
+        raise ValueError(f"{values!r} is not three numbers.")
+    return Vec3(*map(float, values))
 
 
 def _is_size(metres: float) -> bool:
@@ -110,6 +129,11 @@ class Hit(NamedTuple):
     def __bool__(self) -> bool:
         return self.hit
 
+    @property
+    def hitbox(self) -> str:
+        """The name of the bone hitbox that a handler's query met, or ""."""
+        return ""
+
 
 @dataclass(frozen=True)
 class Collider:
@@ -127,6 +151,18 @@ class Collider:
         """As a build's schema records it."""
         kind = "box" if self.shape.radius == 0.0 else "capsule" if self.shape.half.z else "sphere"
         return {"shape": kind, "size": [float(side) for side in self.shape.size()], "layer": self.layer}
+
+
+@dataclass(frozen=True)
+class RigidCollider(Collider):
+    """A rigid body's: it is turned by the body's `rotation`. With `points` it is their hull, and `shape` bounds it."""
+
+    motion: str = "static"
+    points: tuple[Vec3, ...] = ()
+    normals: tuple[Vec3, ...] = ()
+
+    def describe(self) -> dict[str, object]:
+        return super().describe() | ({"hull": [list(point) for point in self.points]} if self.points else {})
 
 
 def check_layer(layer: object) -> None:

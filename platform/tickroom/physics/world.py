@@ -26,8 +26,19 @@ class Filter(NamedTuple):
     skip_too: int = 0
 
 
+class Part(Struct):
+    """A hull's corner or face normal, as multiples of the three half edges of the box round it."""
+
+    of_edges: Vec3
+
+
+class Facets(Struct):
+    corners: StructArray[Part]
+    normals: StructArray[Part]
+
+
 class Solid(Struct):
-    """A convex obstacle: a triangle, or a box (perhaps as thin as a segment or a point) padded by a radius."""
+    """A convex obstacle: a triangle, a hull, or a box (perhaps as thin as a segment or a point) padded by a radius."""
 
     low: Vec3
     high: Vec3
@@ -41,6 +52,8 @@ class Solid(Struct):
     c: Vec3  # the third corner; half of the second edge
     d: Vec3  # the unit normal; half of the third edge
     radius: float
+    is_hull: bool
+    facets: Facets
 
 
 class ColliderRow(Solid):
@@ -48,6 +61,8 @@ class ColliderRow(Solid):
 
     rotation: Quat
     vel: Vec3
+    is_rigid: bool
+    pushable: bool
 
 
 class Link(Struct):
@@ -153,6 +168,7 @@ def place(world: World, row: int, entity: int, shape: Shape, layer: int, pos: Ve
     collider.ignored = False
     collider.rotation = rotation
     collider.vel = vel
+    collider.is_hull = collider.is_rigid = collider.pushable = False
     world.collider_layers |= layer
     world.nearby.layers = 0
 

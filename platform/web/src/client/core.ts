@@ -167,7 +167,7 @@ export class Core {
   }
 
   #withBody(scene: Scene): Scene {
-    const body = this.#pilot.drawn(this.#nowMs);
+    const body = this.#pilot.drawn(this.#nowMs, scene);
     return body ? withMe(scene, body) : scene;
   }
 

@@ -13,8 +13,9 @@ import { Pacer } from "./pacer.js";
 import { teleported } from "./poses.js";
 import { Prediction, type SentInput } from "./prediction.js";
 import type { Frame } from "./replica.js";
+import { carried, type Hold } from "./riding.js";
 import type { Greeting, Session } from "./session.js";
-import type { Entity, GameInfo, InputValues } from "./types.js";
+import type { Entity, GameInfo, InputValues, Snapshot } from "./types.js";
 
 const SILENCE_MS = 1000; // after this long without a frame, running on would only end in a long way back
 const TURN_INPUT_MS = 50;
@@ -48,6 +49,8 @@ export class Pilot {
   #pressSeen: number | null = null;
   #standIns = 0;
   #turnDueMs = 0;
+  #scene: Snapshot | null = null; // as last drawn
+  #hold: Hold | null = null; // the rigid body in it that you are drawn relative to
 
   constructor(session: Session, host: PilotHost) {
     this.#session = session;
@@ -174,7 +177,7 @@ export class Pilot {
     const previous = this.#frame?.snapshot;
     if (frame.keyframe) this.#restart(previous !== undefined);
     if (slot !== null) this.#pacer?.observe(snapshot.tick, slot, ack, frame.slackMs);
-    if (snapshot.me && slot !== null && this.#prediction?.missed(slot, snapshot.me)) this.corrections++;
+    if (snapshot.me && slot !== null && this.#prediction?.missed(slot, snapshot.me, snapshot)) this.corrections++;
     this.#pending = this.#pending.filter(({ seq }) => seq > ack);
     this.#smoothly(nowMs, () => {
       this.#frame = frame;
@@ -201,11 +204,13 @@ export class Pilot {
 
   #replay({ snapshot, slot, ack }: Frame): void {
     const { me } = snapshot;
+    const earlier = this.#prediction;
     this.#prediction = null;
     if (!me || !this.#game?.tickHz || !this.#engine?.moves(me.kind)) return;
     // Until the room has placed its slots, its next tick is as likely as any to take our oldest input.
     const base = slot ?? Math.max(ack, (this.#pending[0]?.seq ?? this.#pacer?.nextSeq ?? 0) - 1);
-    this.#prediction = new Prediction(this.#engine, this.#codec, snapshot, me, base);
+    const start = { tickHz: this.#game.tickHz, hold: earlier?.holdAt(base) ?? null };
+    this.#prediction = new Prediction(this.#engine, this.#codec, snapshot, me, base, start);
     for (const input of this.#pending) this.#prediction.apply(input);
   }
 
@@ -220,11 +225,20 @@ export class Pilot {
 
   #body(nowMs: number): Entity | null {
     if (!this.#prediction || !this.#pacer) return this.#prediction?.settled ?? null;
-    return this.#prediction.during(this.#pacer.nextSeq, this.#current, this.#pacer.fraction(nowMs));
+    const [seq, fraction, hold] = [this.#pacer.nextSeq, this.#pacer.fraction(nowMs), this.#hold];
+    const body = this.#prediction.during(seq, this.#current, fraction);
+    if (!hold) return body;
+    const predicted = this.#prediction.rigidBody(hold.id, seq, fraction);
+    return { ...body, pos: carried(body.pos, predicted, this.#scene?.entity(hold.id), hold.riding) };
   }
 
-  /** Your body as it should be drawn, or null if it is not predicted. */
-  drawn(nowMs: number): Entity | null {
+  /** Your body as it should be drawn in a scene, or null if it is not predicted. */
+  drawn(nowMs: number, scene: Snapshot): Entity | null {
+    this.#scene = scene;
+    const hold = this.#prediction?.holdAt() ?? null;
+    if (hold?.id !== this.#hold?.id || hold?.riding !== this.#hold?.riding) {
+      this.#smoothly(nowMs, () => void (this.#hold = hold));
+    }
     const body = this.#body(nowMs);
     return body && Object.freeze({ ...body, ...this.#fade.apply(body, nowMs) });
   }

@@ -2,7 +2,8 @@
 
 import type { Engine } from "../engine/index.js";
 import { type InputCodec, type Packed, samePacked } from "./inputs.js";
-import { between, type Pose } from "./poses.js";
+import { between, length, plus, type Pose } from "./poses.js";
+import { carried, type Hold, Surroundings } from "./riding.js";
 import type { Entity, Fields, Snapshot } from "./types.js";
 import { deepFreeze } from "./values.js";
 
@@ -15,11 +16,20 @@ export interface SentInput {
 
 type Body = Fields & Pose;
 
+const CARRIED_M = 0.005; // being carried is predicted to within rounding, not to the bit
+
 interface Step {
   readonly packed: Packed;
   readonly body: Body;
+  readonly hold: Hold | null;
   /** From where the tick began, through each substep, to its end. */
   readonly path: readonly Pose[];
+}
+
+export interface Start {
+  readonly tickHz: number;
+  /** What an earlier prediction found to hold you at that slot, which no snapshot says. */
+  readonly hold: Hold | null;
 }
 
 function same(a: unknown, b: unknown): boolean {
@@ -34,12 +44,15 @@ export class Prediction {
   readonly #names: readonly string[];
   readonly #tick: number;
   readonly #slot: number;
-  readonly #bodies = new Map<number, Body>(); // after each input
+  readonly #around: Surroundings;
+  readonly #steps = new Map<number, Step>(); // by input
+  readonly #firstHold: Hold | null;
   #body: Body;
+  #hold: Hold | null;
   #guess: Step | null = null;
 
   /** Starts from `snapshot`, which stands for input `slot`. Earlier predictions on this engine must not move again. */
-  constructor(engine: Engine, codec: InputCodec, snapshot: Snapshot, me: Entity, slot: number) {
+  constructor(engine: Engine, codec: InputCodec, snapshot: Snapshot, me: Entity, slot: number, start: Start) {
     this.#engine = engine;
     this.#codec = codec;
     this.#me = me;
@@ -47,19 +60,35 @@ export class Prediction {
     this.#tick = snapshot.tick;
     this.#slot = slot;
     this.#body = this.#pick(me);
+    this.#firstHold = this.#hold = start.hold;
+    this.#around = new Surroundings(engine, snapshot, me, start.hold, start.tickHz);
     engine.setBodies(snapshot.entities);
   }
 
   /** Whether the server's body after input `slot` differs in any bit from what was predicted for it. */
-  missed(slot: number, me: Entity): boolean {
-    const predicted = this.#bodies.get(slot);
-    return predicted !== undefined && !same(predicted, me);
+  missed(slot: number, me: Entity, snapshot: Snapshot): boolean {
+    const { body, hold } = this.#steps.get(slot) ?? {};
+    if (!body || !hold) return body !== undefined && !same(body, me);
+    const pos = carried(body.pos, this.#around.at(hold.id, slot - this.#slot), snapshot.entity(hold.id), hold.riding);
+    const strayed = Math.min(length(plus(pos, me.pos, -1)), length(plus(body.pos, me.pos, -1)));
+    return strayed > CARRIED_M || !same({ ...body, pos: me.pos }, me);
+  }
+
+  /** What holds you after an input, or after the last one. */
+  holdAt(slot = Infinity): Hold | null {
+    return slot <= this.#slot ? this.#firstHold : (this.#steps.get(slot) ?? { hold: this.#hold }).hold;
+  }
+
+  /** A rigid body as this prediction has it, `fraction` of the way through an input's tick. */
+  rigidBody(id: number, seq: number, fraction: number): Entity | undefined {
+    return this.#around.at(id, seq - this.#slot - 1 + fraction);
   }
 
   apply({ seq, packed }: SentInput): void {
     if (seq <= this.#slot) return; // the server has already stood in for it
-    this.#body = this.#step(seq, packed).body;
-    this.#bodies.set(seq, this.#body);
+    const step = this.#step(seq, packed);
+    [this.#body, this.#hold] = [step.body, step.hold];
+    this.#steps.set(seq, step);
     this.#guess = null;
   }
 
@@ -79,12 +108,14 @@ export class Prediction {
   #step(seq: number, packed: Packed): Step {
     if (this.#guess && samePacked(this.#guess.packed, packed)) return this.#guess;
     const { id } = this.#me;
+    this.#around.advance(seq - this.#slot - 1);
     this.#engine.write(id, this.#body);
     const { poses } = this.#engine.move(id, this.#tick + seq - this.#slot, this.#codec.values(packed));
     const body = this.#pick(this.#engine.read(id));
     // Substeps are not rounded to the grid, so drawing them would make a body at rest tremble.
     const atRest = same(body.pos, this.#body.pos) && body.heading === this.#body.heading;
-    return (this.#guess = { packed, body, path: [this.#body, ...(atRest ? [] : poses.slice(0, -1)), body] });
+    const hold = this.#around.holdAfter(id, body, seq, this.#hold);
+    return (this.#guess = { packed, body, hold, path: [this.#body, ...(atRest ? [] : poses.slice(0, -1)), body] });
   }
 
   #pick(fields: Fields): Body {

@@ -1,7 +1,7 @@
 /** Runs the server's own kernel, on the server's own level image, to predict a body and to answer queries. */
 
 import { type Argument, type FieldValue, Instance, RESULT_AT, type Vec3, WORD } from "./instance.js";
-import { EngineError, KernelFault, type KindLayout, type Layout } from "./layout.js";
+import { EngineError, KernelFault, type KindLayout, type Layout, type Motion } from "./layout.js";
 import { ALL_LAYERS, type Hit, type QueryOptions, type Shape } from "./shapes.js";
 
 export type { FieldValue, Vec3 } from "./instance.js";
@@ -63,6 +63,11 @@ export class Engine {
     return this.#kinds.get(kind)?.moves ?? false;
   }
 
+  /** How the solver moves entities of this class, or null if they are no rigid bodies. */
+  motion(kind: string): Motion | null {
+    return this.#kinds.get(kind)?.rigid?.motion ?? null;
+  }
+
   /** The names of the fields that live in the kernel. */
   fields(kind: string): string[] {
     return this.#kinds.get(kind)?.fields.map((field) => field.name) ?? [];
@@ -78,13 +83,30 @@ export class Engine {
     bodies.forEach((entity, slot) => {
       const kind = this.#kinds.get(entity.kind)!;
       const address = at.bodies + slot * stride;
-      const header = [address, address + kind.input_offset, (slot * stride + state_offset) / WORD, kind.number, entity.id];
+      const header = [
+        address,
+        address + kind.input_offset,
+        (slot * stride + state_offset) / WORD,
+        kind.number,
+        entity.id,
+      ];
       this.#instance.call("admit", this.#stage, ...header.map(BigInt));
       this.#instance.write(address, kind.fields, entity);
       this.#instance.setInt(at.listed + slot * WORD, address);
       this.#rows.set(entity.id, { address, kind });
     });
-    this.#instance.call("arrange", this.#stage, BigInt(bodies.length));
+    this.arrange();
+  }
+
+  /** Shows moves and queries every collider where it now is. */
+  arrange(): void {
+    this.#instance.call("arrange", this.#stage, BigInt(this.#rows.size));
+  }
+
+  /** The rigid bodies that a body's last move stood on and walked into, or 0. */
+  touching(id: number): { ground: number; pushed: number } {
+    const at = this.#row(id).address + this.#layout.touching_offset;
+    return { ground: this.#instance.int(at), pushed: this.#instance.int(at + WORD) };
   }
 
   /** Overwrites some of a body's fields. An enum is its member's name. */

@@ -82,6 +82,10 @@ export class Instance {
     return { x: this.float(address), y: this.float(address + WORD), z: this.float(address + 2 * WORD) };
   }
 
+  quat(address: number): Vec3 & { readonly w: number } {
+    return { ...this.vec3(address), w: this.float(address + 3 * WORD) };
+  }
+
   setInt(address: number, value: number): void {
     this.#view.setUint32(address, value >>> 0, true);
     this.#view.setInt32(address + 4, Math.floor(value / 2 ** 32), true);
@@ -100,9 +104,10 @@ export class Instance {
   }
 
   #writeField(address: number, { type, grid, values }: FieldLayout, value: FieldValue): void {
-    if (type === "vec3") {
-      const { x, y, z } = value as Vec3;
-      [x, y, z].forEach((part, lane) => this.#view.setFloat64(address + lane * WORD, onGrid(part, grid), true));
+    if (type === "vec3" || type === "quat") {
+      const { x, y, z, w } = value as Vec3 & { w: number };
+      const parts = type === "quat" ? [x, y, z, w] : [x, y, z];
+      parts.forEach((part, lane) => this.#view.setFloat64(address + lane * WORD, onGrid(part, grid), true));
     } else if (type === "float") {
       this.#view.setFloat64(address, onGrid(Number(value), grid), true);
     } else {

@@ -4,15 +4,18 @@ export const ABI_VERSION = 1;
 
 export interface FieldLayout {
   readonly name: string;
-  readonly type: "float" | "int" | "bool" | "vec3" | "enum";
+  readonly type: "float" | "int" | "bool" | "vec3" | "quat" | "enum";
   readonly offset: number;
   readonly grid?: number | null;
   readonly values?: readonly string[];
 }
 
+export type Motion = "dynamic" | "kinematic" | "static";
+
 export interface KindLayout {
   readonly number: number;
   readonly moves: boolean;
+  readonly rigid: { readonly motion: Motion } | null;
   readonly fields: readonly FieldLayout[];
   readonly input_offset: number;
   readonly inputs: readonly FieldLayout[];
@@ -26,6 +29,7 @@ export interface Layout {
   readonly capacity: number;
   readonly stride: number;
   readonly state_offset: number;
+  readonly touching_offset: number;
   readonly at: Readonly<Record<"stage" | "tunables" | "poses" | "listed" | "bodies", number>>;
   readonly tunables: readonly FieldLayout[];
   readonly kinds: Readonly<Record<string, KindLayout>>;

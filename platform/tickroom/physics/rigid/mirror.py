@@ -1,0 +1,189 @@
+"""The room's entities, as the solver has them.
+
+Between checkpoints the solver holds more than the fields do: finer numbers, and what it knows of contacts. `rebuild`
+makes it from the fields alone, which a live room and a restored one both do, and so they go on the same.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tickroom.physics.rigid import locks
+from tickroom.physics.rigid.body import AXES, Joint, RigidBody
+from tickroom.physics.rigid.motion import Motion, is_tame, rounded, tamed
+from tickroom.physics.rigid.profiles import watches
+from tickroom.physics.rigid.solver import DRIVEN_KG, ZERO, Solver
+from tickroom.physics.rigid.terrain import Terrain
+from tickroom.physics.rigid.traits import Rigid, scaled
+from tickroom.physics.shapes import Quat, turn
+from tickroom.rules.entity import Entity
+from tickroom.vec import Vec3
+
+Load = tuple[Vec3, Vec3]  # a force through the centre of mass, and a torque
+Applied = tuple[int, Rigid, Vec3, Vec3]
+KNOCK_SPEED = 50.0  # in m/s: tiles are loaded for a body as if something might hit it this hard
+
+
+@dataclass(slots=True, eq=False)
+class Twin:
+    entity: Any
+    rigid: Rigid
+    handle: int
+    motion: Motion  # the fields, when they and the solver last agreed
+    reach: float
+    joints: dict[tuple[Any, ...], list[int]] = field(default_factory=dict)  # the solver's pins, by each joint's values
+
+
+class Mirror:
+    def __init__(self, solver: Solver, terrain: Terrain, traits: Mapping[type[Entity], Rigid]) -> None:
+        self.solver = solver
+        self.terrain = terrain
+        self.twins: dict[int, Twin] = {}  # by entity id; these all are in order of it
+        self.moving: dict[int, Twin] = {}  # dynamic and kinematic rigid bodies
+        self.watching: dict[int, Twin] = {}
+        self.by_handle: dict[int, Twin] = {}
+        self._held: dict[int, Twin] = {}  # kinematic, or with locked axes
+        self._jointed: dict[int, Twin] = {}
+        self._traits = traits
+        self._anchor: int | None = None
+        self._gravity = ZERO
+
+    def rebuild(self, entities: Mapping[int, Entity]) -> None:
+        self.solver.reset()
+        self.terrain.reset()
+        for table in (*self._tables(), self.by_handle):
+            table.clear()
+        self._anchor, self._gravity = None, ZERO
+        self.solver.set_gravity(ZERO)
+        self.update([key for key, each in entities.items() if type(each) in self._traits], entities)
+
+    def update(self, ids: Iterable[int], entities: Mapping[int, Entity]) -> None:
+        """Takes up what has become of these entities. What the rules left as it was keeps its finer numbers."""
+        ids = sorted(ids)
+        for key in ids:
+            entity, twin = entities.get(key), self.twins.get(key)
+            if twin is None and entity is not None:
+                self._add(entity)
+            elif twin is not None and entity is None:
+                self._remove(twin)
+            elif twin is not None:
+                self.put(twin, _motion_of(twin.entity))
+        for key in ids:
+            if isinstance(entities.get(key), RigidBody):
+                self._update_joints(self.twins[key])
+
+    def put(self, twin: Twin, motion: Motion, *, anew: bool = False) -> None:
+        rigid, solver = twin.rigid, self.solver
+        moved = anew or motion[:2] != twin.motion[:2]
+        if moved:
+            centre, rotation = _centred(rigid, motion)
+            solver.place(twin.handle, centre, rotation)
+            if rigid.free_spin != locks.ALL_FREE:
+                solver.set_inertia(twin.handle, rigid.mass, locks.locked_inertia(rigid, rotation))
+        if (moved or motion != twin.motion) and rigid.motion != "static":
+            solver.launch(twin.handle, scaled(motion.vel, rigid.free), scaled(motion.spin, rigid.free_spin))
+        twin.motion = motion
+
+    def prepare(self, gravity: Vec3, seconds: float, loads: Mapping[int, Load]) -> list[Applied]:
+        """Readies the solver to run for so long. Returns the loads to apply in each step."""
+        if gravity != self._gravity:
+            self._gravity = gravity
+            self.solver.set_gravity(gravity)
+        self._load_terrain(seconds)
+        applied = [(self.twins[key].handle, self.twins[key].rigid, *load) for key, load in sorted(loads.items())]
+        for twin in self._held.values():
+            rigid = twin.rigid
+            weight = (gravity - scaled(gravity, rigid.free)) * rigid.mass if rigid.dynamic else gravity * DRIVEN_KG
+            applied.append((twin.handle, rigid, -weight, ZERO))
+        return applied
+
+    def step(self, applied: Iterable[Applied]) -> None:
+        solver = self.solver
+        for each in applied:
+            solver.load(*each)
+        locked = [(twin, solver.read(twin.handle)) for twin in self._held.values() if twin.rigid.locked]
+        solver.step()
+        for twin, before in locked:
+            locks.hold(solver, twin.handle, twin.rigid, before)
+
+    def moved(self) -> list[Twin]:
+        """Reads the solver. Returns the bodies whose `motion` has changed, for their fields to be written."""
+        read, changed = self.solver.read, []
+        for twin in self.moving.values():
+            pos, rotation, vel, spin = read(twin.handle)
+            if twin.rigid.centre != ZERO:
+                pos = Vec3(*pos) - Quat(*rotation).rotate(twin.rigid.centre)
+            motion = rounded(pos, rotation, vel, spin)
+            if motion != twin.motion:
+                changed.append(twin)
+                if is_tame(motion):
+                    twin.motion = motion
+                else:
+                    self.put(twin, tamed(motion), anew=True)
+        return changed
+
+    def _load_terrain(self, seconds: float) -> None:
+        terrain, spare = self.terrain, KNOCK_SPEED + self._gravity.length() * seconds
+        for key, twin in self.moving.items() if terrain.unloaded else ():
+            if twin.rigid.dynamic:
+                terrain.cover(key, twin.motion.pos, twin.reach + (twin.motion.vel.length() + spare) * seconds)
+
+    def _tables(self) -> tuple[dict[int, Twin], ...]:
+        return self.twins, self.moving, self.watching, self._held, self._jointed
+
+    def _add(self, entity: Entity) -> None:
+        rigid, motion = self._traits[type(entity)], _motion_of(entity)
+        handle = self.solver.add(rigid, *_centred(rigid, motion))
+        twin = Twin(entity, rigid, handle, motion, 0.5 * rigid.shape.size().length())
+        self.twins[entity.id] = self.by_handle[handle] = twin
+        self.put(twin, motion, anew=True)
+        if rigid.motion != "static" and isinstance(entity, RigidBody):
+            self.moving[entity.id] = twin
+        if rigid.motion == "kinematic" or rigid.locked:
+            self._held[entity.id] = twin
+        if watches(type(entity)):
+            self.watching[entity.id] = twin
+
+    def _remove(self, twin: Twin) -> None:
+        key = twin.entity.id
+        for holder in self._jointed.values():
+            for values in [values for values in holder.joints if holder is twin or values[0] == key]:
+                self.solver.unpin(holder.joints.pop(values))
+        self.solver.remove(twin.handle)
+        self.terrain.forget(key)
+        del self.by_handle[twin.handle]
+        for table in self._tables():
+            table.pop(key, None)
+
+    def _update_joints(self, twin: Twin) -> None:
+        wanted = {tuple(each._values): each for each in twin.entity.joints if not each.to or each.to in self.twins}
+        for values in [values for values in twin.joints if values not in wanted]:
+            self.solver.unpin(twin.joints.pop(values))
+        for values, joint in wanted.items():
+            if values not in twin.joints:
+                twin.joints[values] = self._join(twin, joint)
+                self._jointed[twin.entity.id] = twin
+
+    def _join(self, twin: Twin, joint: Joint) -> list[int]:
+        """pybullet's own fixed joint turns both bodies the same way, so ours is three pins round the point."""
+        if joint.to:
+            other, centre = self.twins[joint.to].handle, self.twins[joint.to].rigid.centre
+        else:
+            self._anchor = self.solver.add_anchor() if self._anchor is None else self._anchor
+            other, centre = self._anchor, ZERO
+        here, there, turned = joint.here - twin.rigid.centre, joint.there - centre, joint.turned.normalized()
+        offsets = [axis * (twin.reach + here.length()) for axis in AXES] if joint.fixed else [ZERO]
+        return [self.solver.pin(twin.handle, other, here + each, there + turned.rotate(each)) for each in offsets]
+
+
+def _motion_of(entity: Entity) -> Motion:
+    if isinstance(entity, RigidBody):
+        return Motion(entity.pos, entity.rotation, entity.vel, entity.spin)
+    return tamed(Motion(entity.pos, turn(entity.heading), ZERO, ZERO))
+
+
+def _centred(rigid: Rigid, motion: Motion) -> tuple[Vec3, Quat]:
+    rotation = motion.rotation.normalized()
+    return motion.pos + rotation.rotate(rigid.centre), rotation

@@ -1,0 +1,136 @@
+"""One run of the solver: fields go in, it steps, and fields come out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tickroom.physics.rigid import walkers
+from tickroom.physics.rigid.body import RigidBody
+from tickroom.physics.rigid.mirror import Load, Mirror, Twin
+from tickroom.physics.rigid.motion import Motion
+from tickroom.physics.rigid.solver import ZERO
+from tickroom.physics.rigid.touches import Change, Touched, watch
+from tickroom.physics.rigid.walkers import Push, Ride
+from tickroom.rules.entity import Entity
+from tickroom.sim.state import pack_row
+from tickroom.vec import Vec3
+
+if TYPE_CHECKING:
+    from tickroom.sim.world import World
+
+NO_LOAD = (ZERO, ZERO)
+_POS, _ROTATION, _VEL, _SPIN = (RigidBody._fields[name].index for name in Motion._fields)
+
+
+class Kept(NamedTuple):
+    """The state that is in no field. It is replaced and never changed, so that going back to it undoes a handler."""
+
+    gravity: Vec3 | None  # None until the rules set it
+    remainder: float  # of a step
+    touched: Touched
+    rides: Mapping[int, Ride]  # by walker
+    pushes: Mapping[int, Push]
+
+
+class Stepper:
+    def __init__(self, world: World, mirror: Mirror) -> None:
+        self.mirror = mirror
+        self.dirty: set[int] = set()  # entities that the solver may not have up to date
+        self.stale = True  # whether the solver must be rebuilt before it is used
+        self._world = world
+        self._entities: dict[int, Any] = world.state.entities
+        self._walking = [cls for cls in world.kind.declared.entities.values() if hasattr(cls, "move")]
+
+    def with_walkers(self, kept: Kept) -> Kept:
+        """Takes up what this tick's moves stood on and walked into."""
+        rides, pushes, before = {}, {}, self._still_here(kept.rides)
+        for walker in self._world.state.all(*self._walking):
+            assert walker._body is not None
+            touching = walker._body.engine.touching(walker._body.slot)
+            if ride := walkers.ride_of(walker, touching, before.get(walker.id), self._entities):
+                rides[walker.id] = ride
+            if touching is not None and touching.pushed:
+                pushes[walker.id] = Push(touching.pushed, touching.point, touching.push)
+        return kept._replace(rides=rides, pushes=pushes)
+
+    def run(self, steps: int, kept: Kept, gravity: Vec3, in_handler: bool) -> tuple[Kept, list[Change]]:
+        mirror, seconds = self.mirror, steps * self.mirror.solver.dt
+        rides, pushes = self._still_here(kept.rides), self._still_here(kept.pushes)
+        loads = self._take_pending(self._catch_up(), in_handler)
+        self._place_walkers(rides)
+        for key, (force, torque) in walkers.loads(rides, pushes, self._entities, gravity, seconds):
+            before = loads.get(key, NO_LOAD)
+            loads[key] = (before[0] + force, before[1] + torque)
+        applied = mirror.prepare(gravity, seconds, loads)
+        walked = walkers.meetings(rides, pushes, self._entities)
+        touched, changes = kept.touched if mirror.watching else {}, []
+        for _ in range(steps):
+            mirror.step(applied)
+            if mirror.watching:
+                touched, found = watch(mirror, touched, walked)
+                changes += found
+        self._write_back(rides, in_handler)
+        return kept._replace(touched=touched), changes
+
+    def write(self, entity: Entity, values: Mapping[str, Any], in_handler: bool) -> None:
+        if in_handler:
+            for name, value in values.items():
+                setattr(entity, name, value)
+        else:
+            self._world.state.write(entity, values)
+
+    def _still_here(self, by_walker: Mapping[int, Any]) -> dict[int, Any]:
+        entities = self._entities
+        return {
+            k: each for k, each in by_walker.items() if k in entities and isinstance(entities.get(each.body), RigidBody)
+        }
+
+    def _catch_up(self) -> list[int]:
+        """Returns the ids of the entities that were brought up to date."""
+        dirty, self.dirty = sorted(self.dirty), set()
+        if self.stale:
+            self.mirror.rebuild(self._entities)
+            self.stale = False
+            return list(self.mirror.twins)
+        self.mirror.update(dirty, self._entities)
+        return dirty
+
+    def _take_pending(self, ids: list[int], in_handler: bool) -> dict[int, Load]:
+        loads = {}
+        for key in ids:
+            body = self._entities.get(key)
+            if isinstance(body, RigidBody) and (load := (body.pending_force, body.pending_torque)) != NO_LOAD:
+                self.write(body, {"pending_force": ZERO, "pending_torque": ZERO}, in_handler)
+                loads[key] = load if body.rigid.dynamic else NO_LOAD
+        return loads
+
+    def _place_walkers(self, rides: Mapping[int, Ride]) -> None:
+        for walker in self._world.state.all(*self._walking):
+            ride, twin = rides.get(walker.id), self.mirror.twins.get(walker.id)
+            if twin is not None:
+                motion = walkers.stand_in(walker, self._entities[ride.body] if ride else None)
+                self.mirror.put(twin, motion, anew=twin.motion.vel != ZERO)
+
+    def _write_back(self, rides: Mapping[int, Ride], in_handler: bool) -> None:
+        twins, engine = self.mirror.twins, self._world.engine
+        assert engine is not None
+        before = {key: twins[ride.body].motion for key, ride in rides.items()}
+        for twin in self.mirror.moved():
+            if in_handler:
+                self.write(twin.entity, twin.motion._asdict(), True)
+            else:
+                self._write_motion(twin)
+        for key, ride in rides.items():
+            walker, after = self._entities[key], twins[ride.body].motion
+            if after[:2] != before[key][:2]:
+                self.write(walker, {"pos": walkers.carried(engine, walker, ride, before[key], after)}, in_handler)
+
+    def _write_motion(self, twin: Twin) -> None:
+        """What `State.write` does, with less ado: this is most of what a body costs beside the solver."""
+        body, state = twin.entity, self._world.state
+        row = list(body._row)
+        row[_POS], row[_ROTATION], row[_VEL], row[_SPIN] = pos, rotation, vel, body._values[_SPIN] = twin.motion
+        body._body.engine.place_rigid(body._body.slot, pos, vel, rotation)
+        state.space.moved.add(body._id)
+        state._set_row(body, tuple(row), pack_row(body, row))
