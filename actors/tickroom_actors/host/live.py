@@ -5,13 +5,16 @@ from __future__ import annotations
 import asyncio
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tickroom.sim.journal import Answer, Arrival, Attach, End, Entry, Outcome, Recall
+from tickroom.errors import TickroomError
+from tickroom.sim.journal import Answer, Arrival, Attach, End, Entry, Leave, Outcome, Recall
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.hub import Hub
 from tickroom.wire.views import snapshot
+from tickroom_actors import inspection
 from tickroom_actors.errors import Moved, Unavailable
 from tickroom_actors.host.ledger import MAX_OUTBOX, RENEW_S, Ledger, persist
 from tickroom_actors.host.pace import Pace
@@ -58,7 +61,7 @@ class LiveRoom:
         self._summary = sim.summary()
         self._pace = Pace(sim.config["tick_hz"], clock()) if sim.config["tick_hz"] else None
         self._waiting: deque[Waiting] = deque()
-        self._lookers: list[tuple[Request, str | None]] = []
+        self._lookers: list[tuple[Request, Callable[[], Any]]] = []
         self._occupied_at, self._visited = clock(), not around.room.sleeps or around.room.state is State.NEW
         self._leaving, self._next_build = False, sim.build.id
         self._singly_until = -math.inf
@@ -78,8 +81,42 @@ class LiveRoom:
         self._around.signal.send()
 
     def look(self, request: Request, account: str | None) -> None:
+        self._between_steps(request, lambda: snapshot(self._sim, self._generation, account))
+
+    def operate(self, request: Request, action: str, *arguments: Any) -> None:
+        """Does what an operator asks."""
+        actions: dict[str, Callable[..., Any]] = {
+            "inspect": lambda: inspection.of_simulation(self._sim),
+            "seats": lambda account: [seat.id for seat in self._sim.seats.values() if seat.account == account],
+            "stay": self._stay,
+            "sleep": self._sleep,
+            "expire": self._expire,
+        }
+        self._between_steps(request, lambda: actions[action](*arguments))
+
+    def _between_steps(self, request: Request, answer: Callable[[], Any]) -> None:
         self._check_load()
-        self._lookers.append((request, account))
+        self._lookers.append((request, answer))
+        self._around.signal.send()
+
+    def _stay(self) -> None:
+        self._occupied_at, self._visited = clock(), True
+
+    def _sleep(self, force: bool) -> None:
+        if not self._is_occupied():
+            return self.leave()
+        endless = self._sim.config["grace_s"] is None
+        holding = [seat for seat in self._sim.seats.values() if seat.connected or not (endless and seat.epoch)]
+        if not (force and holding):
+            raise TickroomError("room_occupied", "Players or reservations keep the room awake.")
+        self._waiting += [Waiting(Leave(seat.id, "kicked", "The room was put to sleep.")) for seat in holding]
+        self._around.signal.send()
+        raise Moved("The room is being emptied.")
+
+    def _expire(self) -> None:
+        if self._is_occupied() or self._waiting:
+            raise TickroomError("room_occupied", "Somebody has come back to the room.")
+        self._waiting.append(Waiting(End("expired")))
         self._around.signal.send()
 
     def _check_load(self) -> None:
@@ -219,8 +256,11 @@ class LiveRoom:
                 self._sockets.attach(conn, arrival.seat, answer.value)
 
     def _show(self) -> None:
-        for request, account in self._lookers:
-            request.reply(snapshot(self._sim, self._generation, account))
+        for request, answer in self._lookers:
+            try:
+                request.reply(answer())
+            except TickroomError as error:
+                request.refuse(error)
         self._lookers.clear()
         self._sockets.send_output()
 
