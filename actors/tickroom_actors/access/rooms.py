@@ -208,6 +208,17 @@ class Rooms:
             raise TickroomError("room_not_started", "The room has never run, so it has no state to show.")
         return view
 
+    async def ask(self, room: str, action: str, *arguments: Any, wake: bool) -> Any:
+        """Has the room's owner do one of `LiveRoom.operate`'s actions. Unless it may `wake`, None if it is at rest."""
+
+        async def attempt() -> Any:
+            record = await self.get(room)
+            if not (wake or record.owner or record.state is State.WAITING):
+                return None
+            return await (await self._waker.reach(room, Purpose.PLAY)).request("operate", action, *arguments)
+
+        return await self._within_deadline(attempt, room)
+
     async def sweep(self) -> int:
         """Replaces dead owners, fires alarms, delivers stranded outboxes and clears ghosts. Counts the rooms seen."""
         return await self._sweeper.sweep()

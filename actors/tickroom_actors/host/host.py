@@ -48,6 +48,7 @@ class Host:
             "wake": self._wake,
             "open": self._open,
             "submit": self._submit,
+            "operate": self._operate,
             "snapshot": self._snapshot,
             "character": self._character,
             "move": self._move,
@@ -201,6 +202,9 @@ class Host:
     def _move(self, request: Request, build: str) -> None:
         self._opened(request).live.leave(build)
         request.reply()
+
+    def _operate(self, request: Request, action: str, *arguments: Any) -> None:
+        self._opened(request).live.operate(request, action, *arguments)
 
     def _drain(self, request: Request) -> None:
         self._drainers.append(request)

@@ -21,6 +21,7 @@ class Sockets:
         self._routes: dict[int, tuple[Peer, int]] = {}
         self._seats: dict[int, tuple[int, int]] = {}  # seat and epoch, of the sockets that the hub has
         self._conns = 0
+        self.bytes_in = self.bytes_out = 0
 
     def bind(self, peer: Peer) -> None:
         if not peer.closed:
@@ -53,6 +54,7 @@ class Sockets:
     def receive(self, peer: Peer, socket: int, payload: bytes) -> None:
         conn = self._peers[peer].get(socket, 0)
         if conn in self._seats:
+            self.bytes_in += len(payload)
             self.hub.receive(conn, payload, self._now_ms())
             self._stirred()
 
@@ -81,6 +83,7 @@ class Sockets:
             if route := self._routes.get(output.conn):
                 peer, socket = route
                 if isinstance(output, Send):
+                    self.bytes_out += len(output.payload)
                     peer.send(Kind.DATA, socket, output.payload)
                 else:
                     peer.send(Kind.CLOSE, socket, output.code, output.message)
