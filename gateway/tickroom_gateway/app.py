@@ -13,6 +13,7 @@ from aiohttp import web
 from tickroom.errors import TickroomError
 from tickroom_gateway import schemas
 from tickroom_gateway.api import Call, Route, Routes
+from tickroom_gateway.audit import audited
 from tickroom_gateway.callers import Callers
 from tickroom_gateway.errors import error_response, internal_error, quoted, shutting_down
 from tickroom_gateway.gateway import Gateway
@@ -60,8 +61,10 @@ class _Door:
         self._outage_log = Bucket(per_second=0.1, burst_s=10)
 
     def handler(self, route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        serve = audited(route)
+
         async def handle(request: web.Request) -> web.StreamResponse:
-            return await self._answer(request, route.handler.__name__, route.serve)
+            return await self._answer(request, route.handler.__name__, serve)
 
         return handle
 

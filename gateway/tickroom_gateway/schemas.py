@@ -51,7 +51,7 @@ ROOM_NAME = about(text(MAX_ROOM_NAME), "A room's name within its game: any Unico
 KIND = about(NAME, "The room kind. By default the game's first, or that of the room asked for.")
 
 PATH_PARAMETERS: Schema = {"game": NAME, "room": ID, "build": ID, "path": text(1024)}
-PATH_PARAMETERS |= {"account": ID, "service": NAME}
+PATH_PARAMETERS |= {"account": ID, "service": NAME, "node": text(253)}
 PAGING: Schema = {
     "cursor": about({"type": "string", "maxLength": 256}, "From the page before."),
     "limit": {"type": "integer", "minimum": 1, "maximum": MAX_PAGE, "default": 100},
