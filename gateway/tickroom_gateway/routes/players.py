@@ -8,7 +8,7 @@ from aiohttp import web
 
 from tickroom.errors import TickroomError
 from tickroom_actors.errors import Unavailable
-from tickroom_gateway import schemas
+from tickroom_gateway import doors, schemas
 from tickroom_gateway.api import Call, Routes, Who
 from tickroom_gateway.matchmaker import Wish
 from tickroom_gateway.operators import Scope
@@ -35,6 +35,7 @@ async def get_account(call: Call) -> dict[str, Any]:
 async def join(call: Call) -> dict[str, Any]:
     """Reserves a seat: by quick play, or in a named, listed or private room. It is safe to repeat."""
     game = call.parameters["game"]
+    await doors.admit(call.gateway.store, game, call.player.account)
     try:
         seated = await call.gateway.matchmaker.join(Wish(game, call.player, call.caller.address, **call.body))
     except TickroomError as error:
@@ -49,7 +50,9 @@ async def resume(call: Call) -> dict[str, Any]:
     """Gives a new ticket for a seat whose socket was lost, on any gateway."""
     place = call.gateway.tickets.read_resume_token(call.body["resume"])
     await call.gateway.matchmaker.count_join(place.account, call.caller.address)
-    if (await call.gateway.rooms.get(place.room)).state == "ended":
+    record = await call.gateway.rooms.get(place.room)
+    await doors.admit(call.gateway.store, record.game, place.account, seated=True)
+    if record.state == "ended":
         raise TickroomError("room_ended", "The room has ended.")
     return _seat(call, place)
 

@@ -50,6 +50,7 @@ async function askForSeat(
   game: string,
   options: JoinOptions,
 ): Promise<[Grant, string]> {
+  if (options.resume) return [await gateways.post<Grant>("/v1/resume", { resume: options.resume }), ""];
   const known = options.token ?? memory.get("guest");
   if (known !== null) {
     try {

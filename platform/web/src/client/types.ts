@@ -260,6 +260,8 @@ export interface JoinOptions {
   readonly party?: readonly string[];
   /** Your studio's JWT, or a guest token. Without one, this tab becomes a guest. */
   readonly token?: string;
+  /** The resume token of a seat that is already held, such as an operator's seat as a spectator. */
+  readonly resume?: string;
   /** Where guest and seat are kept across reloads: `sessionStorage` by default, and null for nowhere. */
   readonly storage?: Pick<Storage, "getItem" | "setItem" | "removeItem"> | null;
 }
