@@ -2,6 +2,7 @@
 
 MAX_ROPES = 256
 MAX_CLOTHS = 64
+MAX_POINTS = 8192  # of all of them; steps add to a room's state, which must stay within its own limit
 MAX_ROPE_POINTS = 256
 MAX_CLOTH_SIDE = 64
 MAX_BINDINGS = 64  # of one rope or cloth

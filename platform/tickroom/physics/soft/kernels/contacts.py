@@ -20,7 +20,7 @@ def collide(space: Workspace, thing: Thing) -> None:
         frame = obstacle.frame
         reach = radius + frame.now.pos.distance(frame.previous.pos)
         low, high = obstacle.low - Vec3(reach, reach, reach), obstacle.high + Vec3(reach, reach, reach)
-        target = Target(obstacle, row if obstacle.facets.end > obstacle.facets.first else -1)
+        target = Target(obstacle, row if obstacle.sides.end > obstacle.sides.first else -1)
         for index in range(thing.particles.first, thing.particles.end):
             particle = particles[index]
             if _reaches(particle.previous, particle.pos, low, high) and not particle.held:
@@ -53,7 +53,7 @@ def _place(obstacle: Obstacle) -> None:
     now = obstacle.frame.now
     obstacle.rotation = now.rotation * obstacle.local.rotation
     pose(obstacle, obstacle.shape, now.point(obstacle.local.pos), obstacle.rotation)
-    if obstacle.facets.end - obstacle.facets.first == 1:  # a plane has no bounds
+    if obstacle.sides.end - obstacle.sides.first == 1:  # a plane has no bounds
         obstacle.low, obstacle.high = Vec3(-inf, -inf, -inf), Vec3(inf, inf, inf)
 
 

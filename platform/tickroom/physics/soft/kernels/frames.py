@@ -16,14 +16,14 @@ JUMP_M = 2.0
 JUMP_M_PER_S = 30.0
 
 
-def begin_frame(frame: Frame, start_vel: Vec3, end_vel: Vec3, seconds: float) -> None:
-    reach = JUMP_M + max(JUMP_M_PER_S, start_vel.length(), end_vel.length()) * seconds
-    frame.jumped = frame.start.pos.distance(frame.end.pos) > reach
+def begin_frame(frame: Frame, vel: Vec3, seconds: float) -> None:
+    """A dynamic frame accelerates evenly, so as to end with the velocity `vel`. Others move at a steady speed."""
+    moved = frame.end.pos - frame.start.pos
+    frame.jumped = not frame.dynamic and moved.length() > JUMP_M + JUMP_M_PER_S * seconds
     frame.jump = frame.start
-    frame.curve = (end_vel - start_vel) * (0.5 * seconds)
+    frame.curve = vel * seconds - moved if frame.dynamic else ZERO
     if frame.jumped:
         frame.start = frame.end
-        frame.curve = ZERO
     frame.now = frame.start
     frame.previous = frame.start
     frame.shift = ZERO

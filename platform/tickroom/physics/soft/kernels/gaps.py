@@ -50,7 +50,7 @@ def _gap(space: Workspace, target: Target, point: Vec3) -> Gap:
 def _to_facets(space: Workspace, obstacle: Obstacle, point: Vec3) -> Gap:
     local = obstacle.rotation.inverse().rotate(point - obstacle.a)
     most, normal = -inf, UP
-    for index in range(obstacle.facets.first, obstacle.facets.end):
+    for index in range(obstacle.sides.first, obstacle.sides.end):
         facet = space.facets[index]
         distance = facet.normal.dot(local) - facet.offset
         if distance > most:

@@ -38,10 +38,10 @@ def link_cloth(space: Workspace, cloth: Thing) -> None:
 def _link_grid(space: Workspace, cloth: Thing, across: int, down: int, compliance: float) -> None:
     cols, first, rest_at = cloth.cols, cloth.particles.first, cloth.rest_at
     particles, state = space.particles, space.state
-    stride = across if down == 0 else 1
-    for lane in range(0 if down > 0 else 2 * stride, -1, -1):
+    lanes = 1 if down > 0 else across + 1
+    for lane in range(lanes):
         for row in range(cloth.rows - down):
-            for col in range(max(0, -across) + lane, cols - max(0, across), 1 if down > 0 else 2 * stride + 1):
+            for col in range(max(0, -across) + lane, cols - max(0, across), lanes):
                 one = row * cols + col
                 other = one + down * cols + across
                 length = vector_at(state, rest_at + 3 * one).distance(vector_at(state, rest_at + 3 * other))

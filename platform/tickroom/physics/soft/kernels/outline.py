@@ -10,9 +10,9 @@ from __future__ import annotations
 from math import floor
 
 from tickroom.physics.soft.kernels.workspace import Thing, Workspace
+from tickroom.physics.soft.outlines import STEPS_PER_M
 from tickroom.vec import Vec3
 
-STEPS_PER_M = 256.0
 FARTHEST_M = 2e6  # what has fallen further is drawn here
 
 

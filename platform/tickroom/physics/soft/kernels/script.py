@@ -1,7 +1,7 @@
 """Reads a step from the host's numbers. `soft/jobs.py` and the viewer's `cosmetic.ts` write them.
 
-    script    seconds, substeps, iterations, gravity, count, frames, count, things
-    frame     pose and velocity before, the same after, dynamic, and if so: inverse mass, inverse inertia (9)
+    script    clock, seconds, substeps, iterations, gravity, count, frames, count, things
+    frame     pose before, pose after, dynamic, and if so: velocity, inverse mass, inverse inertia (9)
     thing     cols, rows, material, wind, frame, fresh, count, holds, count, obstacles, count, forces
     hold      particle, frame, place in the frame, tied
     obstacle  frame, pose in the frame, half sizes, radius, count, facets (normal, offset)
@@ -34,6 +34,7 @@ MAX_SPEED_M_PER_S = 300.0  # so that what falls for ever stays in range
 def read_script(space: Workspace) -> None:
     space.read = space.state_read = space.particle_count = space.link_count = space.hold_count = 0
     space.obstacle_count = space.facet_count = space.solid_count = space.gathering = 0
+    space.clock_s = _number(space)
     space.seconds = _number(space)
     space.substeps = _whole(space)
     space.iterations = _whole(space)
@@ -50,14 +51,14 @@ def read_script(space: Workspace) -> None:
 
 def _read_frame(space: Workspace, frame: Frame) -> None:
     frame.start = _pose(space)
-    start_vel = _vector(space)
     frame.end = _pose(space)
-    end_vel = _vector(space)
     frame.dynamic = _flag(space)
+    vel = ZERO
     if frame.dynamic:
+        vel = _vector(space)
         frame.inverse_mass = _vector(space)
         frame.inverse_inertia = Matrix(_vector(space), _vector(space), _vector(space))
-    begin_frame(frame, start_vel, end_vel, space.seconds)
+    begin_frame(frame, vel, space.seconds)
 
 
 def _read_thing(space: Workspace, thing: Thing) -> None:
@@ -81,7 +82,7 @@ def _read_thing(space: Workspace, thing: Thing) -> None:
 
 def _material(space: Workspace) -> Material:
     script, at = space.script, space.read
-    space.read = at + 11
+    space.read = at + 12
     return Material(
         mass=script[at],
         radius=script[at + 1],
@@ -89,11 +90,12 @@ def _material(space: Workspace) -> Material:
         gravity=script[at + 3],
         friction=script[at + 4],
         drag=script[at + 5],
-        stretch=script[at + 6],
-        shear=script[at + 7],
-        bend=script[at + 8],
-        tear_at=script[at + 9],
-        hits_level=script[at + 10] != 0.0 and space.has_level,
+        flutter=script[at + 6],
+        stretch=script[at + 7],
+        shear=script[at + 8],
+        bend=script[at + 9],
+        tear_at=script[at + 10],
+        hits_level=script[at + 11] != 0.0 and space.has_level,
     )
 
 
@@ -149,9 +151,9 @@ def _read_obstacles(space: Workspace, thing: Thing) -> None:
         obstacle.frame = space.frames[_whole(space)]
         obstacle.local = _pose(space)
         obstacle.shape = Shape(_vector(space), _number(space))
-        obstacle.facets = Span(space.facet_count, space.facet_count + _whole(space))
-        space.facet_count = obstacle.facets.end
-        for row in range(obstacle.facets.first, obstacle.facets.end):
+        obstacle.sides = Span(space.facet_count, space.facet_count + _whole(space))
+        space.facet_count = obstacle.sides.end
+        for row in range(obstacle.sides.first, obstacle.sides.end):
             space.facets[row].normal = _vector(space)
             space.facets[row].offset = _number(space)
 

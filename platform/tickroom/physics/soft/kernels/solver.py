@@ -6,9 +6,8 @@ thing: tension, the link that tore, the end of its outline in words, a count, an
 
 from __future__ import annotations
 
-from math import sqrt
-
 from tickroom.kernel.types import Fault
+from tickroom.physics.soft.kernels.air import blown, find_normals, flutter
 from tickroom.physics.soft.kernels.contacts import collide
 from tickroom.physics.soft.kernels.frames import advance_frame
 from tickroom.physics.soft.kernels.holds import begin_holds, drive_anchors, solve_ties
@@ -23,7 +22,6 @@ FRAME_RESULTS = 13
 THING_RESULTS = 4
 CONTACT_RESULTS = 9
 DIVERGED_M_PER_S = 1e5
-SKIN_DRAG = 0.1  # of the drag square to the cloth; without any, a flag does not stream
 
 
 def step(space: Workspace) -> None:
@@ -50,7 +48,7 @@ def step_and_shade(space: Workspace) -> None:
     """For one cloth. The results are its normals."""
     step(space)
     cloth = space.things[0]
-    _find_normals(space, cloth)
+    find_normals(space, cloth)
     for index in range(cloth.particles.end):
         put_vector(space.results, 3 * index, space.particles[index].normal)
 
@@ -64,7 +62,9 @@ def _begin(space: Workspace) -> None:
         else:
             link_cloth(space, thing)
         if thing.material.drag > 0.0:
-            _find_normals(space, thing)
+            find_normals(space, thing)
+        if thing.material.flutter > 0.0 and thing.material.drag > 0.0:
+            flutter(space, thing)
         begin_holds(space, thing)
     space.rate = 0.0  # what overlaps already is moved out, but not thrown out
     for index in range(space.particle_count):
@@ -104,29 +104,11 @@ def _predict(space: Workspace, thing: Thing) -> None:
     kept, drag = 1.0 / (1.0 + thing.material.damping * seconds), thing.material.drag * seconds
     for index in range(thing.particles.first, thing.particles.end):
         particle = particles[index]
-        vel = (particle.vel + particle.acceleration * seconds) * kept
+        vel = particle.vel * kept + particle.acceleration * seconds
         if drag > 0.0:
-            vel += _blown(wind - vel, particle.normal, drag)
+            vel += blown(wind - vel, particle.normal, drag)
         particle.previous = particle.pos
         particle.pos += vel * seconds
-
-
-def _blown(air: Vec3, normal: Vec3, drag: float) -> Vec3:
-    """Drag grows with the square of the air's speed. It is implicit, so it never overshoots the wind."""
-    strength = drag * sqrt(air.dot(air))
-    felt = normal * (air.dot(normal) * (1.0 - SKIN_DRAG)) + air * SKIN_DRAG
-    return felt * (strength / (1.0 + strength))
-
-
-def _find_normals(space: Workspace, cloth: Thing) -> None:
-    particles, cols = space.particles, cloth.cols
-    for row in range(cloth.rows):
-        up, down = cols if row > 0 else 0, cols if row < cloth.rows - 1 else 0
-        for col in range(cols):
-            index = cloth.particles.first + row * cols + col
-            across = particles[index + int(col < cols - 1)].pos - particles[index - int(col > 0)].pos
-            along = particles[index + down].pos - particles[index - up].pos
-            particles[index].normal = along.cross(across).normalized()
 
 
 def _finish(space: Workspace, thing: Thing) -> None:

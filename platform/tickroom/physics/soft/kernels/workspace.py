@@ -116,7 +116,7 @@ class Obstacle(Solid):
     frame: Frame
     shape: Shape
     local: Pose
-    facets: Span
+    sides: Span  # among the facets
     rotation: Quat
     number: int  # from 1 within its thing; 0 stands for the level
 
@@ -139,6 +139,7 @@ class Material(NamedTuple):
     gravity: float
     friction: float
     drag: float
+    flutter: float
     stretch: float
     shear: float
     bend: float
@@ -182,6 +183,7 @@ class Workspace(Struct):
     touches: StructArray[Touch]
     solids: StructArray[Solid]
 
+    clock_s: float
     seconds: float
     substeps: int
     iterations: int
