@@ -81,7 +81,7 @@ class Bench:
         return sum([await self.store.redis.call("MEMORY USAGE", key, "SAMPLES", 0) for key in keys])
 
     async def fill(self, count):
-        """Has real hosts, in this process, create arenas and put them to sleep. Returns the growth of Redis's data for each."""
+        """Has real hosts, in this process, create arenas and put them to sleep. Returns the bytes that each adds."""
         before = await self._dataset_bytes()
         names = (f"sleeper-{count}-{number}" for number in range(count))
 
