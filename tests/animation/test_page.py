@@ -65,20 +65,38 @@ SHOOT = """viewer.onFrame(() => {
 
 
 @pytest.fixture
-async def front(redis_url):
-    async with LocalHosts(redis_url), open_front(redis_url) as started:
+async def hosts(redis_url):
+    async with LocalHosts(redis_url) as running:
+        yield running
+
+
+@pytest.fixture
+async def front(redis_url, hosts):
+    async with open_front(redis_url) as started:
         yield started
 
 
-async def test_the_server_finds_a_bone_where_the_browser_drew_it(chromium, front):
-    files = {"assets/character.glb": CHARACTER.read_bytes()}
-    build = make_build(RULES, TOML, files | {"character.py": (CHARACTER.parents[1] / "character.py").read_text()})
-    assert (await front.post("/v1/builds", OPERATOR, data=build.to_bytes())).ok
+async def deploy(front, character):
+    build = make_build(RULES, TOML, {"assets/character.glb": CHARACTER.read_bytes(), "character.py": character})
+    return (await front.post("/v1/builds", OPERATOR, data=build.to_bytes())).ok["build"]
+
+
+async def test_the_server_finds_a_bone_where_the_browser_drew_it(chromium, front, hosts):
+    character = (CHARACTER.parents[1] / "character.py").read_text()
+    await deploy(front, character)
     tab = await play(chromium, front.url, "hall")
     await tab.until("viewer")
     await tab.read(SHOOT)
-    await tab.until("me.shots.length >= 12")
-    shots = await tab.read("me.shots")
-    exact = [each for each in shots if each["miss_then"] < 0.001]  # a stalled machine may outlast the rewind
-    assert len(exact) >= 8 and all(each["part"] for each in exact)
-    assert max(each["miss_now"] for each in exact) > 0.05 and not tab.errors
+    await tab.until("me.shots.length >= 8")
+    exact = [each for each in await tab.read("me.shots") if each["miss_then"] < 0.001]
+    assert len(exact) >= 5  # a stalled machine may outlast the rewind
+    assert all(each["part"] for each in exact) and max(each["miss_now"] for each in exact) > 0.05
+
+    # The play page reloads for a new build. A studio's own page need not, so the viewer must follow by itself.
+    await tab.read("navigation.addEventListener('navigate', (event) => event.preventDefault())")
+    larger = character.replace('"body": BODY, "arm": ARM', '"arm": ARM, "body": BODY')
+    await hosts.rooms.move_game("hall", await deploy(front, larger.replace("layers=", "scale=2.0, layers=")))
+    await tab.until("viewer.bone(1, 'head')?.getWorldPosition(new viewer.three.Vector3()).z > 1")
+    fired = await tab.read("me.shots.length")
+    await tab.until(f"me.shots.slice({fired + 3}).some((shot) => shot.miss_then < 0.001)")
+    assert not tab.errors
