@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import secrets
 from collections import Counter
@@ -21,6 +22,12 @@ COLD = ""  # any build, which it has yet to load
 RESERVE = "reserve"  # recalls, when the cluster is full
 
 _ANY_NODE = "any"
+_PROBE = "node:"
+
+
+def probe_of(node: str) -> str:
+    """As a demand, this asks for any actor on the node with that name."""
+    return _PROBE + hashlib.sha256(node.encode()).hexdigest()[:16]
 
 
 class Node(NamedTuple):
@@ -126,6 +133,7 @@ class Pool:
         in_the_way = len(unmet) - sum(_vacancies(survey).values())
         plan.retire += self._surplus([actor for actor in supply if actor in spares], in_the_way, survey, now)
         plan.start = self._place(unmet, survey, now) + self._ask_for_more(survey)
+        plan.start += _probes(survey, plan.start)
         self._watches |= {start.name: _Watch(now, start.purpose, needed=now) for start in plan.start}
         return plan
 
@@ -164,7 +172,7 @@ class Pool:
         """The spares that there should be, the most needed first, and no more than there are places for."""
         hosts = {actor: member for actor, member in sorted(survey.members.items()) if not member.spare}
         leavers = [actor for actor, member in hosts.items() if member.node in survey.draining]
-        wants = [_Want(build, urgent=True) for build in survey.waiting]
+        wants = [_Want(build, urgent=True) for build in survey.waiting if not build.startswith(_PROBE)]
         for actor in leavers:
             wants.append(_Want(COLD if hosts[actor].purpose == RESERVE else hosts[actor].purpose, True, actor))
         hosted = [build for build, _ in Counter(member.purpose for member in hosts.values()).most_common()]
@@ -179,7 +187,8 @@ class Pool:
         return wants[: max(0, places)]
 
     def _surplus(self, unwanted: list[str], in_the_way: int, survey: Survey, now: float) -> list[str]:
-        useful = {COLD, *survey.current, *(member.purpose for member in survey.members.values() if not member.spare)}
+        useful = {COLD, *survey.current, *survey.waiting}
+        useful |= {member.purpose for member in survey.members.values() if not member.spare}
         return [
             actor
             for index, actor in enumerate(unwanted)
@@ -215,10 +224,17 @@ class Pool:
 
 def _take(supply: dict[str, str], want: _Want) -> str | None:
     fitting = (actor for actor, purpose in supply.items() if purpose == want.purpose or (want.urgent and not purpose))
-    actor = next(fitting, None)
+    actor = min(fitting, key=lambda each: supply[each] != want.purpose, default=None)
     if actor is not None:
         del supply[actor]
     return actor
+
+
+def _probes(survey: Survey, starts: list[Start]) -> list[Start]:
+    """An actor for each empty node whose packages a deploy wants to know."""
+    used = {node.id for node in map(survey.node_of, survey.actors) if node} | {start.node for start in starts}
+    empty = [node for node in survey.open_nodes if node.rooms and node.id not in used]
+    return [Start(_name(node.tag), node.id, COLD) for node in empty if probe_of(node.name) in survey.waiting]
 
 
 def _vacancies(survey: Survey) -> dict[Node, int]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import platform
+from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
 
-from tickroom.bundle.game import Game
+from tickroom.bundle.game import Game, fields_fingerprint
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import Entry, RoomSpec
+from tickroom.sim.save import read_save
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.store.records import RoomRecord
 from tickroom_actors.store.writer import HASH_BYTES, Stored
@@ -36,26 +38,35 @@ def _version(distribution: str) -> str:
         return "none"
 
 
-def recover(game: Game, room: RoomRecord, stored: Stored, now_ms: int) -> Simulation:
-    """A room that has ever been committed is restored or refused: it never starts blank."""
+def recover(game: Game, room: RoomRecord, stored: Stored, now_ms: int, newer: Game | None = None) -> Simulation:
+    """A room that has ever been committed is restored or refused: it never starts blank.
+
+    For a rollback, `newer` is the build that wrote the save.
+    """
     if stored.save is None:
         if stored.seq or stored.journal or stored.save_build:
             raise TickroomError("save_unreadable", "The room has run before, but its save is missing from Redis.")
         return Simulation.create(game, room.spec, now_ms)
-    sim = Simulation.restore(game, stored.save, moved=stored.save_build != game.build.id)
+    sim = Simulation.restore(game, stored.save, moved=stored.save_build != game.build.id, newer=newer)
     try:
         if (sim.spec.id, sim.seq) != (room.id, stored.save_seq):
             raise TickroomError("save_mismatch", "The save is not the one that the room's record names.")
-        _replay(sim, stored)
+        replay(sim, stored.journal, stored.seq, stored.fingerprint)
     except BaseException:
         sim.close()
         raise
     return sim
 
 
-def _replay(sim: Simulation, stored: Stored) -> None:
-    runtime = "" if stored.fingerprint == fingerprint() else f" (written on {stored.fingerprint}, not {fingerprint()})"
-    for line in stored.journal:
+def is_migration(game: Game, kind: str, save: bytes) -> bool:
+    """Whether another build's save is rewritten for this one, and not just read."""
+    saved = read_save(save)
+    return (saved["version"], saved["fields"]) != (game.kind(kind).version, fields_fingerprint(game.kind(kind).config))
+
+
+def replay(sim: Simulation, journal: Sequence[bytes], last_seq: int, written_on: str) -> None:
+    runtime = "" if written_on == fingerprint() else f" (written on {written_on}, not {fingerprint()})"
+    for line in journal:
         verified_seq = sim.seq
         try:
             entry = Entry.from_bytes(line[HASH_BYTES:])
@@ -63,8 +74,8 @@ def _replay(sim: Simulation, stored: Stored) -> None:
             raise Diverged(sim, "the next journal entry cannot be read", verified_seq) from error
         if sim.step(entry).hash != line[:HASH_BYTES]:
             raise Diverged(sim, f"the state's hash is not the journal's{runtime}", verified_seq)
-    if sim.seq != stored.seq:
-        raise Diverged(sim, f"the journal ends at entry {sim.seq}, and not at {stored.seq}", sim.seq)
+    if sim.seq != last_seq:
+        raise Diverged(sim, f"the journal ends at entry {sim.seq}, and not at {last_seq}", sim.seq)
 
 
 def warm(game: Game) -> None:

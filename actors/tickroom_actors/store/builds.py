@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import re
 from collections.abc import Mapping
@@ -11,9 +12,13 @@ from tickroom.bundle.build import NAME_PATTERN, Build
 from tickroom.errors import TickroomError
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Backend
+from tickroom_actors.store.releases import Releases
 
 PART_BYTES = 2**20  # larger parts hold up the rooms' commits, since Redis does one thing at a time
 MAX_CACHED_MANIFESTS = 64
+PIN_S = 3600  # a build is not collected for so long after its upload, or the start of its deploy
+
+PIN, ASSET, COLLECTING = "tr:pin:", "tr:asset:", "tr:collecting"
 _BUILD_ID = re.compile(r"[0-9a-f]{24}")
 
 
@@ -23,16 +28,29 @@ class Builds:
         self._manifests: dict[str, Mapping[str, Any]] = {}
 
     async def put(self, build: Build) -> None:
+        await self._pin(build.id, build.manifest)
         for path, listed in build.manifest["files"].items():
             for part, key in enumerate(_parts(listed)):
                 if not await self._redis.call("EXISTS", key):
                     await self._redis.call("SET", key, build.files[path][part * PART_BYTES : (part + 1) * PART_BYTES])
+            if listed["public"]:
+                await self._redis.call("SET", ASSET + listed["sha256"], listed["size"])
         await self._redis.call("SET", keys.manifest(build.id), json.dumps(build.manifest))
+
+    async def pin(self, build: str) -> Mapping[str, Any]:
+        """Keeps a stored build from being collected for a while, and answers with its manifest."""
+        await self._pin(build, await self._read_manifest(build))
+        return await self._read_manifest(build)  # unless a collection has just taken it
+
+    async def _pin(self, build: str, manifest: Mapping[str, Any]) -> None:
+        await self._redis.call("SET", PIN + build, json.dumps({"files": manifest["files"]}), "EX", PIN_S)
+        while await self._redis.call("EXISTS", COLLECTING):
+            await asyncio.sleep(0.05)
 
     async def publish(self, build: Build) -> None:
         """Stores the build, and makes it the one that its game's new rooms use."""
         await self.put(build)
-        await self._redis.call("HSET", keys.GAMES, build.game, build.id)
+        await Releases(self._redis).advance(build.game, build.id)
 
     async def current(self, game: str) -> str:
         build = await self._redis.call("HGET", keys.GAMES, game) if NAME_PATTERN.fullmatch(game) else None
@@ -57,9 +75,19 @@ class Builds:
         listed = (await self.manifest(build))["files"].get(path)
         if listed is None:
             raise TickroomError("file_not_found", f"Build {build} has no file {path[:200]!r}.")
+        return await self._join(listed, f"The file {path!r} of build {build}")
+
+    async def asset(self, sha256: str) -> bytes:
+        """A file that some build makes public."""
+        size = await self._redis.call("GET", ASSET + sha256)
+        if size is None:
+            raise TickroomError("file_not_found", "No build has a public file with that hash.")
+        return await self._join({"sha256": sha256, "size": int(size)}, "The asset")
+
+    async def _join(self, listed: Mapping[str, Any], what: str) -> bytes:
         parts = [await self._redis.call("GET", key) for key in _parts(listed)]
         if None in parts:
-            raise TickroomError("invalid_build", f"The file {path!r} of build {build} is missing from Redis.")
+            raise TickroomError("invalid_build", f"{what} is missing from Redis.")
         return b"".join(parts)
 
     async def load(self, build: str) -> Build:

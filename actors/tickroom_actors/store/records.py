@@ -91,6 +91,9 @@ class RoomRecord(NewRoom):
     seats: int
     reason: str | None  # why it is set aside or ended, or why its last load failed
     reason_code: str | None
+    save_build: str  # differs from `build` while a move waits for the room's next load
+    stayed: str | None  # the build that it last could not move to, a space, and why
+    crashes: int  # in a row
     created_ms: int
     lease_until_ms: int
     not_before_ms: int
@@ -99,13 +102,16 @@ class RoomRecord(NewRoom):
 
     FIELDS = (
         *("spec", "build", "state", "owner", "summary", "activation", "reason", "reason_code", "save_seq"),
+        *("save_build", "stayed", "crashes"),
         *("version", "generation", "seq", "tick", "seats", "created_ms", "lease_until_ms", "not_before_ms"),
     )
 
     @classmethod
     def parse(cls, room: str, values: Sequence[Any], outbox: int, read_ms: int) -> RoomRecord | None:
         """Reads the values of `FIELDS`."""
-        spec, build, state, owner, summary, activation, reason, reason_code, save_seq, *numbers = values
+        spec, build, state, owner, summary, activation, reason, reason_code, save_seq, save_build, stayed, *numbers = (
+            values
+        )
         if spec is None:
             return None
         fields: dict[str, Any] = unpack(spec)
@@ -121,6 +127,8 @@ class RoomRecord(NewRoom):
             reason=reason.decode() if reason else None,
             reason_code=reason_code.decode() if reason_code else None,
             save_seq=int(save_seq or -1),
+            save_build=(save_build or b"").decode(),
+            stayed=stayed.decode() if stayed else None,
             outbox=outbox,
             read_ms=read_ms,
         )

@@ -10,18 +10,21 @@ from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from tickroom.errors import TickroomError
-from tickroom_actors.store import keys
+from tickroom.sim.journal import Entry
 from tickroom_actors.store.backend import Argument, Backend, Script
 from tickroom_actors.store.records import Endpoint, RoomRecord, State
+from tickroom_actors.store.replays import DAY_MS, MAX_ROOM_BYTES, replay_keys
 
 LEASE_S = 5.0  # shorter evicts healthy rooms under load; longer leaves players waiting on a frozen one
 HASH_BYTES = 8
+MAX_KEPT_SAVES = 3
 
 _ACTIVATE = Script.load("activate")
 _RENEW = Script.load("renew")
 _COMMIT = Script.load("commit")
 _CHECKPOINT = Script.load("checkpoint")
 _GIVE_UP = Script.load("give_up")
+_KEEP_SAVE = Script.load("keep_save")
 
 
 class Verdict(StrEnum):
@@ -49,6 +52,8 @@ class Checkpoint(NamedTuple):
     view: bytes  # from `pack_view`
     state: State = State.LIVE  # any other lets go of the room
     next_build: str | None = None
+    entry: Entry | None = None  # the step that made the save
+    replay_days: float = 0
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class Writer:
         self.activation = activation
         self.generation = 0
         self._redis = redis
-        self._keys = keys.room(room)
+        self._keys = replay_keys(room)
         self._lease_ms = round(lease_s * 1000)
 
     async def activate(self, seen: RoomRecord, owner: Endpoint, *, dead: bool, jitter: float = 1) -> Stored | None:
@@ -110,18 +115,27 @@ class Writer:
 
     async def checkpoint(self, step: Step, checkpoint: Checkpoint) -> Verdict:
         """Commits a step as a save. With no `step.before` it repairs a store that is behind, outbox included."""
-        save, build, fingerprint, view, state, next_build = checkpoint
+        save, build, fingerprint, view, state, next_build, entry, replay_days = checkpoint
         saved = (save, build, fingerprint, view, state.value, next_build or build)
-        return await self._write(_CHECKPOINT, self._lease_ms, *step[:-1], *saved, *step.effects)
+        keep_ms = round(replay_days * DAY_MS) if entry else 0
+        kept = (entry.to_bytes() if entry and keep_ms else b"", keep_ms, MAX_ROOM_BYTES)
+        return await self._write(_CHECKPOINT, self._lease_ms, *step[:-1], *saved, *kept, *step.effects)
+
+    async def keep_save(self, seq: int) -> Verdict:
+        """Sets the stored save aside, before a migrated one takes its place."""
+        return await self._write(_KEEP_SAVE, seq, MAX_KEPT_SAVES)
 
     async def give_up(
         self,
-        outcome: Literal["return", "retry", "aside", "ended"],
+        outcome: Literal["return", "retry", "aside", "ended", "stay"],
         error: TickroomError | None = None,
         verified_seq: int | None = None,
         jitter: float = 1,
     ) -> Verdict:
-        """Lets go of a room that this owner never stepped. With "retry", the next wake has to wait a little."""
+        """Lets go of a room that this owner never stepped. With "retry", the next wake has to wait a little.
+
+        With "stay", it goes back to the build that wrote its save.
+        """
         code, reason = (error.code, error.message[:2000]) if error else ("", "")
         verified = "" if verified_seq is None else verified_seq
         return await self._write(_GIVE_UP, outcome, code, reason, verified, round(jitter * 100))

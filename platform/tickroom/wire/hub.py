@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 REATTACH_MS = 5000  # how long after a takeover the gateways have to bring back their sockets
 
-_DISCARD = {"code": "input_dropped", "message": "The room crashed twice on one tick, so unconfirmed input was dropped."}
+_DISCARD = {"code": "input_dropped", "message": "The room kept crashing, so unconfirmed input was dropped."}
 _SUPERSEDED = ("superseded", "This seat was taken over by a newer connection.")
 _SEAT_GONE = ("seat_gone", "This seat is no longer in the room.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from tickroom.sim.simulation import Simulation
 
 ROOM_ID = 0
+PAGE_SUFFIXES = (".js", ".mjs", ".css")
 
 
 class Viewer(NamedTuple):
@@ -92,5 +94,12 @@ def game_info(sim: Simulation) -> dict[str, Any]:
         "controls": config["controls"],
         "systems": config["systems"],
         "view": manifest["view"],
+        "scripts": _scripts_digest(manifest),
         "files": [path for path, file in manifest["files"].items() if file["public"]],
     }
+
+
+def _scripts_digest(manifest: Mapping[str, Any]) -> str:
+    """Changes with what a page cannot unload, so that it knows when a new build needs a new page."""
+    loaded = [(path, file["sha256"]) for path, file in manifest["files"].items() if path.endswith(PAGE_SUFFIXES)]
+    return hashlib.sha256(repr(sorted(loaded)).encode()).hexdigest()[:16]

@@ -5,7 +5,7 @@ local BACK_OFF_AT, SET_ASIDE_AT, BACK_OFF_MS = 3, 6, 250
 local QUARANTINE_AT, SHORT_LIFE_MS, SHORT_LIVES = 2, 2000, 4
 
 local room = read('state', 'version', 'activation', 'lease_until_ms', 'not_before_ms', 'tick', 'crash_tick', 'crashes',
-                  'short_lives', 'activated_ms')
+                  'short_lives', 'activated_ms', 'build', 'save_build', 'restoring')
 local now = now_ms()
 
 local function granted()
@@ -30,7 +30,11 @@ if is_owned(room) then
   local short = room.lease_until_ms - lease_ms - room.activated_ms < SHORT_LIFE_MS
   local short_lives = short and (tonumber(room.short_lives) or 0) % SHORT_LIVES + 1 or 0
   write('crashes', crashes, 'crash_tick', room.tick, 'short_lives', short_lives)
-  if crashes >= SET_ASIDE_AT then
+  if crashes >= BACK_OFF_AT and room.save_build and room.build ~= room.save_build then
+    write('build', room.save_build, 'stayed', room.build .. ' Its process died each time that it migrated.', 'crashes', 0)
+    let_go('waiting')
+    return {'changed'}
+  elseif crashes >= SET_ASIDE_AT then
     write('reason_code', 'keeps_crashing',
           'reason', 'Its process died ' .. crashes .. ' times in a row at tick ' .. room.tick .. '.')
     let_go('aside')
@@ -39,6 +43,17 @@ if is_owned(room) then
     write('not_before_ms', now + math.floor(BACK_OFF_MS * 2 ^ (crashes - BACK_OFF_AT) * jitter / 100))
     let_go('waiting')
     return {'changed'}
+  end
+end
+
+-- An operator has asked for a save from before a migration. Its characters' leases are checked, as after any rewind.
+if (room.restoring or '') ~= '' and redis.call('EXISTS', JOURNAL) == 0 then
+  for _, kept in ipairs(cmsgpack.unpack(redis.call('HGET', RECORD, 'kept'))) do
+    if kept.hash == room.restoring and kept.build == room.build then
+      write('save', kept.save, 'save_build', kept.build, 'save_seq', kept.seq, 'save_hash', kept.hash,
+            'seq', kept.seq, 'hash', kept.hash, 'tick', kept.tick, 'rewound', 1)
+      redis.call('HDEL', RECORD, 'restoring', 'archived_seq')
+    end
   end
 end
 

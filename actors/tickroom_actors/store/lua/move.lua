@@ -7,6 +7,6 @@ if not room.build or is_owned(room) or room.state == 'ended' or redis.call('EXIS
   return 'changed'
 end
 write('build', build)
-redis.call('HDEL', RECORD, 'not_before_ms', 'failed_loads')
+redis.call('HDEL', RECORD, 'not_before_ms', 'failed_loads', 'stayed')
 raise_version()
 return 'ok'

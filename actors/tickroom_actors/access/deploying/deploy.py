@@ -1,0 +1,241 @@
+"""One deploy or rollback. All that can refuse it comes before its game's current build changes."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from tickroom.errors import TickroomError
+from tickroom_actors.access.deploying.moving import AWAKE, Mover
+from tickroom_actors.access.deploying.progress import Plan, Progress
+from tickroom_actors.access.deploying.requirements import check_requirements
+from tickroom_actors.access.deploying.spares import Spares
+from tickroom_actors.errors import Moved, StoreUnavailable
+from tickroom_actors.store import Store
+from tickroom_actors.store.copies import Copies
+from tickroom_actors.store.index import MAX_PAGE
+from tickroom_actors.store.records import RoomRecord, State
+from tickroom_actors.store.releases import Releases
+from tickroom_actors.tasks import clock
+from tickroom_actors.world import World
+
+T = TypeVar("T")
+
+SLEEPING_SAMPLE = 100  # rooms, and as many characters
+ROOMS_A_CHORE = 4
+CHARACTERS_A_CHORE = 100
+SPARES_AHEAD = 4
+SLEEPERS_AT_ONCE = 16
+MAX_PASSES = 3  # over the directory, in which a room shifts as it wakes or sleeps
+WATCH_S = 0.25
+
+_GONE = ("room_ended", "room_not_found")
+
+
+class Deploy:
+    def __init__(
+        self, store: Store, world: World, spares: Spares, mover: Mover, plan: Plan, progress: Progress
+    ) -> None:
+        self._store, self._world, self._spares, self._mover = store, world, spares, mover
+        self._plan, self._progress = plan, progress
+        self._game, self._build, self._previous = progress.game, plan.build, progress.previous
+        self._releases, self._copies = Releases(store.redis), Copies(store.redis)
+        self._wanted: list[str] = []  # a build for each spare that the warden should have ready
+        self._withdrawn: list[str] = []
+        self._leaving: list[str] = []  # the builds that this rollback withdraws
+        self._handled: set[str] = set()
+
+    async def run(self) -> None:
+        plan = self._plan
+        manifest = await self._store.builds.manifest(self._build)
+        await self._find_withdrawn()
+        if requirements := manifest.get("requirements"):
+            self._progress.step = "checking requirements"
+            await check_requirements(self._store, self._spares, requirements)
+        async with self._spares.wanting(self._wanted):
+            rooms = await self._rooms() if plan.live else []
+            canaries = [room for room in rooms if room.state is State.LIVE]
+            canaries = sorted(canaries, key=lambda room: (not room.players, room.players))[: plan.canary]
+            await self._rehearse(rooms, canaries, manifest)
+            if canaries:
+                await self._try_canaries(canaries)
+            await self._migrate_characters_back(manifest)  # before the older build's rooms can meet them
+            await self._switch()
+            if plan.live:
+                await self._move_all()
+            await self._migrate_characters_back(manifest)  # and those that came home meanwhile
+
+    async def _find_withdrawn(self) -> None:
+        history = await self._releases.history(self._game)
+        self._leaving = history[: history.index(self._build)] if self._plan.rollback else []
+        self._withdrawn = sorted({*await self._releases.withdrawn(), *self._leaving} - {self._build})
+
+    async def _rooms(self) -> list[RoomRecord]:
+        """Those that are yet to move."""
+        found: dict[str, RoomRecord] = {}
+        cursor = None
+        while True:
+            rooms, cursor = await self._store.index.directory(cursor, MAX_PAGE)
+            found |= {room.id: room for room in rooms if self._must_move(room)}
+            if cursor is None:
+                return list(found.values())
+
+    def _must_move(self, room: RoomRecord) -> bool:
+        """A rollback leaves alone the rooms that are on some other build."""
+        if room.game != self._game or room.build == self._build or room.id in self._handled:
+            return False
+        return not self._plan.rollback or room.build in self._withdrawn
+
+    async def _rehearse(self, rooms: list[RoomRecord], canaries: list[RoomRecord], manifest: Mapping[str, Any]) -> None:
+        self._progress.step = "rehearsing"
+        awake = [room for room in rooms if room.state in AWAKE]
+        asleep = [room for room in rooms if room.state is State.ASLEEP]
+        self._wanted[:] = [self._build] * min(SPARES_AHEAD, len(awake) or len(asleep[:1]))
+        await self._rehearse_rooms(canaries, and_back=True)
+        await self._rehearse_rooms([room for room in awake if room not in canaries] + self._sample(asleep))
+        if self._plan.afresh:
+            return
+        if await self._characters_differ(manifest):
+            accounts = self._sample(await self._copies.accounts(self._game))
+            await self._migrate_characters(accounts, for_real=False)
+            self._progress.rehearsed_characters = len(accounts)
+        if refused := self._progress.refused:
+            raise TickroomError("deploy_refused", f"The rehearsal failed for {refused}, so nothing was changed.")
+
+    def _sample(self, among: list[T]) -> list[T]:
+        return self._world.random.sample(among, min(len(among), SLEEPING_SAMPLE))
+
+    async def _rehearse_rooms(self, rooms: list[RoomRecord], *, and_back: bool = False) -> None:
+        for batch in _batches(rooms, ROOMS_A_CHORE):
+            by_id = {room.id: room for room in batch}
+            withdrawn = sorted({room.save_build for room in batch}.union(self._leaving).intersection(self._withdrawn))
+            for room, code, message in await self._spares.chore(self._build, "rooms", list(by_id), withdrawn, and_back):
+                if not (self._plan.afresh and code == "rules_fail"):  # an author wants to see that happen
+                    await self._refuse_room(by_id[room], TickroomError(code, message))
+            self._progress.rehearsed_rooms += len(batch)
+
+    async def _refuse_room(self, room: RoomRecord, error: TickroomError) -> None:
+        self._handled.add(room.id)
+        self._progress.refuse(error.code, error.message, room=room.id, name=room.name)
+        if self._plan.afresh:
+            with contextlib.suppress(TickroomError):
+                await self._switch()  # or its players, joining again, would start the old build
+                await self._mover.end(room.id, "rebuilt")
+
+    async def _characters_differ(self, manifest: Mapping[str, Any]) -> bool:
+        if self._previous is None or not manifest["characters"]:
+            return False
+        return _character_schema(await self._store.builds.manifest(self._previous)) != _character_schema(manifest)
+
+    async def _migrate_characters(self, accounts: list[str], *, for_real: bool) -> None:
+        newer = self._leaving[0] if self._leaving else None
+        for batch in _batches(accounts, CHARACTERS_A_CHORE):
+            self._wanted[:] = self._wanted or [self._build]
+            for account, code, message in await self._spares.chore(self._build, "characters", batch, newer, for_real):
+                if account not in self._handled:
+                    self._handled.add(account)
+                    self._progress.refuse(code, message, account=account)
+
+    async def _migrate_characters_back(self, manifest: Mapping[str, Any]) -> None:
+        """Going forward, a character migrates as it joins a room. Going back needs a build that rooms do not load."""
+        newer = await self._store.builds.manifest(self._leaving[0]) if self._leaving else None
+        if newer and newer["characters"] and newer["version"] > manifest["version"]:
+            self._progress.step = "migrating characters"
+            await self._migrate_characters(await self._copies.accounts(self._game), for_real=True)
+
+    async def _try_canaries(self, canaries: list[RoomRecord]) -> None:
+        self._progress.step = "moving canaries"
+        faulty = {room.id for room in canaries if await self._faults(room.id)}
+        await self._releases.set_withdrawn(self._build, False)
+        for room in canaries:
+            if not self._progress.refused:
+                await self._move(room)
+        if not self._progress.refused:
+            self._progress.step = "watching canaries"
+            await self._watch(canaries, faulty)
+        if self._progress.refused:
+            await self._recall_canaries(canaries)
+            raise TickroomError("canary_failed", "A canary failed, so the canaries were moved back.")
+
+    async def _watch(self, canaries: list[RoomRecord], faulty: set[str]) -> None:
+        """A canary fails if its process dies, or if its rules fault and they did not before."""
+        first = await self._store.rooms.get_many([room.id for room in canaries])
+        generations = {room.id: room.generation for room in first if room}
+        until = clock() + self._plan.watch_s
+        while not self._progress.refused and clock() < until:
+            await asyncio.sleep(min(WATCH_S, self._plan.watch_s))
+            for room in filter(None, await self._store.rooms.get_many(list(generations))):
+                if room.state is State.ASIDE or (room.generation != generations[room.id] and room.crashes):
+                    await self._refuse_room(room, TickroomError("canary_crashed", "Its process died."))
+                elif room.id not in faulty and (fault := await self._faults(room.id)):
+                    await self._refuse_room(room, TickroomError("rules_fail", fault))
+
+    async def _faults(self, room: str) -> str | None:
+        """The last fault of the room's rules, if there has been one since it was loaded."""
+        for host in await self._spares.hosts():
+            if host.room == room:
+                with contextlib.suppress(Moved):
+                    fault: str | None = await self._spares.ask(host, "last_fault")
+                    return fault
+        return None
+
+    async def _recall_canaries(self, canaries: list[RoomRecord]) -> None:
+        self._progress.step = "moving canaries back"
+        await self._releases.set_withdrawn(self._build, True)
+        for room in canaries:
+            self._wanted[:] = [room.build]
+            try:
+                await self._mover.move(room.id, room.build, [self._build])
+            except TickroomError as error:
+                if error.code not in _GONE:
+                    await self._refuse_room(room, TickroomError(error.code, f"It could not go back. {error.message}"))
+        self._progress.moved = 0
+        if self._previous:  # for the characters that left a canary
+            back = Deploy(self._store, self._world, self._spares, self._mover, Plan(self._previous), self._progress)
+            back._leaving, back._wanted = [self._build], self._wanted
+            self._wanted.clear()
+            await back._migrate_characters_back(await self._store.builds.manifest(self._previous))
+
+    async def _switch(self) -> None:
+        for build in self._leaving:
+            await self._releases.set_withdrawn(build, True)
+        await self._releases.set_withdrawn(self._build, False)
+        await (self._releases.retreat if self._plan.rollback else self._releases.advance)(self._game, self._build)
+
+    async def _move_all(self) -> None:
+        self._progress.step = "moving rooms"
+        for _ in range(MAX_PASSES):
+            rooms = await self._rooms()
+            awake = [room for room in rooms if room.state in AWAKE]
+            for batch in _batches([room for room in rooms if room.state not in AWAKE], SLEEPERS_AT_ONCE):
+                await asyncio.gather(*map(self._move, batch))
+            for done, room in enumerate(awake):
+                self._wanted[:] = [self._build] * min(SPARES_AHEAD, len(awake) - done)
+                await self._move(room)
+            if not rooms:
+                return
+
+    async def _move(self, room: RoomRecord) -> None:
+        self._handled.add(room.id)
+        try:
+            await self._mover.move(room.id, self._build, self._withdrawn)
+        except StoreUnavailable:
+            raise
+        except TickroomError as error:
+            if error.code not in _GONE:
+                await self._refuse_room(room, error)
+        else:
+            self._progress.moved += room.state in AWAKE
+            self._progress.sleeping += room.state not in AWAKE
+
+
+def _character_schema(manifest: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
+    classes = [each for kind in manifest["kinds"].values() for each in kind["schema"]["entities"]]
+    fields = {field["name"]: field["type"] for each in classes for field in each["fields"] if field["character"]}
+    return manifest["version"], fields
+
+
+def _batches(items: Sequence[T], size: int) -> Iterator[list[T]]:
+    return (list(items[start : start + size]) for start in range(0, len(items), size))
