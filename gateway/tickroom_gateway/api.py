@@ -98,7 +98,7 @@ class Route:
     def _read_path(self, request: web.Request) -> dict[str, Any]:
         for name, value in request.match_info.items():
             if not _is_unicode(value) or not self._validators[name].is_valid(value):
-                what = "file" if name == "path" else name
+                what = "file" if name in ("path", "hash") else name
                 raise TickroomError(f"{what}_not_found", f"There is no {what} {quoted(value)}.")
         return dict(request.match_info)
 

@@ -20,9 +20,10 @@ from tickroom_gateway.gateway import Gateway
 from tickroom_gateway.openapi import describe_api
 from tickroom_gateway.origins import PREFLIGHT_HEADERS
 from tickroom_gateway.rates import Bucket, RequestRate
-from tickroom_gateway.routes import health, lobby, operator, pages, players
+from tickroom_gateway.routes import assets, deploys, health, lobby, operator, pages, players
 
 ROUTES = Routes([*players.routes, *lobby.routes, *operator.routes, *health.routes, *pages.routes])
+ROUTES += [*deploys.routes, *assets.routes]
 
 _CORS = web.RequestKey("cors", dict[str, str])
 _WHILE_DRAINING = ("/healthz", "/metrics")
@@ -96,7 +97,7 @@ class _Door:
 
     def _admit(self, request: web.Request) -> Call:
         caller = self._callers.of(request)
-        if (origin := request.headers.get("Origin")) is not None:
+        if (origin := request.headers.get("Origin")) is not None and not request.path.startswith(assets.ASSETS):
             request[_CORS] = self._gateway.origins.admit(origin, caller.base_url)
         if request.path not in (*_WHILE_DRAINING, "/readyz"):
             self._rate.spend(caller.address)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from urllib.parse import urlsplit
 
+from yarl import URL
+
 from tickroom.errors import TickroomError
 from tickroom_gateway.errors import quoted
 from tickroom_gateway.settings import Settings, is_loopback
@@ -19,6 +21,7 @@ class Origins:
     def __init__(self, settings: Settings) -> None:
         self._allowed = {each.lower() for each in settings.allowed_origins}
         self._dev = settings.dev
+        self._assets = f" {URL(settings.asset_url).origin()}" if settings.asset_url else ""
 
     def admit(self, origin: str, base_url: str) -> dict[str, str]:
         """The CORS headers for an origin that is allowed."""
@@ -31,11 +34,11 @@ class Origins:
     def page_policy(self, socket_url: str) -> str:
         """The Content-Security-Policy of our pages. Scripts come from this gateway alone, and never from text."""
         embedders = "*" if self._dev else " ".join(["'self'", *sorted(self._allowed)])
-        socket = urlsplit(socket_url)
+        socket, data = urlsplit(socket_url), f"data: blob:{self._assets}"
         return (
             "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:; "
-            f"connect-src 'self' {socket.scheme}://{socket.netloc} data: blob:; style-src 'self' 'unsafe-inline'; "
-            "img-src 'self' data: blob:; media-src 'self' data: blob:; font-src 'self' data:; "
+            f"connect-src 'self' {socket.scheme}://{socket.netloc} {data}; style-src 'self' 'unsafe-inline'; "
+            f"img-src 'self' {data}; media-src 'self' {data}; font-src 'self' data:{self._assets}; "
             f"base-uri 'none'; form-action 'self'; frame-ancestors {embedders}"
         )
 

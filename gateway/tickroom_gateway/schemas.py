@@ -52,6 +52,7 @@ KIND = about(NAME, "The room kind. By default the game's first, or that of the r
 
 PATH_PARAMETERS: Schema = {"game": NAME, "room": ID, "build": ID, "path": text(1024)}
 PATH_PARAMETERS |= {"account": ID, "service": NAME, "node": text(253)}
+PATH_PARAMETERS |= {"hash": {"type": "string", "pattern": "^[0-9a-f]{64}$"}}
 PAGING: Schema = {
     "cursor": about({"type": "string", "maxLength": 256}, "From the page before."),
     "limit": {"type": "integer", "minimum": 1, "maximum": MAX_PAGE, "default": 100},

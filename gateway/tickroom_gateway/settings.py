@@ -15,7 +15,7 @@ MIN_SECRET_LENGTH = 32  # a shorter key can be guessed offline from one token
 DEV_ADDRESS_FACTOR = 10  # under `tickroom dev` every player and every bot has the same address
 
 _LIMIT_PREFIX = "TICKROOM_LIMIT_"
-_TEXTS = ("operator_token", "secret", "public_url", "jwt_secret", "jwks_url", "jwt_issuer", "jwt_audience")
+_TEXTS = ("operator_token", "secret", "public_url", "asset_url", "jwt_secret", "jwks_url", "jwt_issuer", "jwt_audience")
 _LISTS = ("allowed_origins", "trusted_proxies", "tokens")
 
 
@@ -62,6 +62,7 @@ class Settings:
     tokens: tuple[str, ...] = field(default=(), repr=False)  # each NAME:SCOPE:SECRET
     secret: str | None = field(default=None, repr=False)  # None: one is made, and kept in Redis
     public_url: str | None = None
+    asset_url: str | None = None
     allowed_origins: tuple[str, ...] = ()
     trusted_proxies: tuple[str, ...] = ()
     jwt_secret: str | None = field(default=None, repr=False)
@@ -105,6 +106,8 @@ class Settings:
     def _check_addresses(self) -> None:
         if self.public_url:
             _web_url("public_url", self.public_url)
+        if self.asset_url:
+            _web_url("asset_url", self.asset_url)
         for origin in self.allowed_origins:
             if origin != "*" and ("://" not in origin or "/" in origin.partition("://")[2] or ";" in origin):
                 raise _invalid("allowed_origins", f"holds {origin!r}; write https://example.com, with no path")

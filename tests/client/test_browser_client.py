@@ -216,7 +216,7 @@ async def test_a_page_plays_on_through_a_killed_room_and_takes_up_a_new_kernel(s
     store = await Store.open(stack.redis_url)
     rooms = Rooms(store)
     await store.builds.put(build)
-    await rooms.move(room, build.id)
+    await rooms.deploys.mover.move(room, build.id)
     await rooms.close()
     await store.close()
     await until(page, f"game.room.game.build === '{build.id}' && game.room.stats.predicting")

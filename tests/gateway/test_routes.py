@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import json
+import re
 import sys
 
 import pytest
@@ -85,7 +86,7 @@ async def test_results_are_read_once_each_by_cursor(front):
 
 async def test_every_operator_route_refuses_everyone_else(front, start):
     without, guest = await start(operator_token=None), (await front.guest())["token"]
-    routes = [(each.method, each.path.format(game="table")) for each in ROUTES if each.who is Who.NOBODY]
+    routes = [(each.method, re.sub(r"\{\w+\}", "table", each.path)) for each in ROUTES if each.who is Who.NOBODY]
     assert {("GET", "/v1/rooms"), ("POST", "/v1/builds"), ("GET", "/v1/games/table/results")} <= set(routes)
     for route in routes:
         assert (await front.request(*route)).error == (401, "unauthorized")

@@ -105,9 +105,16 @@ async def test_saving_a_file_rebuilds_the_game(tmp_path):
             (game / "rules.py").write_text(
                 rules.replace("stamp: float = 0.0", "stamp: float = 0.0\n    extra: int = 7")
             )
-            await until(lambda: "start afresh" in stack.output, "word of the new schema")
+            await until(lambda: "extra" in str(player.seat.game["schema"]), "the added field")
+            assert (player.seat.latest.room.total, player.seat.latest.room.extra) == (12, 7)
+            player.assert_unbroken()
+
+            (game / "rules.py").write_text(
+                rules.replace("stamp: float = 0.0", "stamp: float = 0.0\n    other: int = 7")
+            )
+            await until(lambda: "start afresh" in stack.output, "word of the field that is gone")
         async with join(stack.url, "ledger", room="desk") as seat:
-            assert (seat.latest.room.total, seat.latest.room.extra) == (0, 7)
+            assert (seat.latest.room.total, seat.latest.room.other) == (0, 7)
         assert await asyncio.to_thread(stack.interrupt) == 0
         assert own.client.ping()
 

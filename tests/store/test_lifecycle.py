@@ -10,6 +10,7 @@ from support.cosmos.cosmos import simulated
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import Join
 from tickroom.sim.simulation import Simulation
+from tickroom_actors.access.deploying.progress import Plan
 from tickroom_actors.host.pace import MAX_CATCH_UP
 from tickroom_actors.store import keys
 from tickroom_actors.tasks import clock
@@ -270,17 +271,17 @@ async def test_a_host_is_reused_only_for_its_own_build(cosmos):
 async def test_rooms_move_to_a_new_build_with_their_sockets_open(cosmos):
     sleeper = await slept(cosmos)
     room, ann = await played(cosmos, name="busy")
-    faster, changed = bank(extra="\n# edited"), bank(extra="    added: int = 0\n")
-    await cosmos.store.builds.publish(faster)
-    await cosmos.rooms.move_game("bank", faster.id)
+    faster, changed = bank(extra="\n# edited"), bank(tick_hz=10)
+    await cosmos.store.builds.put(faster)
+    await cosmos.rooms.deploys.run(Plan(faster.id, live=True))
     await ann.wait(lambda: ann.session.game["build"] == faster.id)
     assert await ann.call("earn", token="second") == 3
     assert_unbroken(ann)
     assert (await cosmos.enter(sleeper, "bob")).session.game["build"] == faster.id
 
-    await cosmos.store.builds.publish(changed)
-    assert (await refusal(cosmos.rooms.move(room, changed.id))).code == "schema_changed"
-    await cosmos.rooms.move_game("bank", changed.id, afresh=True)
+    await cosmos.store.builds.put(changed)
+    assert (await refusal(cosmos.rooms.deploys.mover.move(room, changed.id))).code == "migration_refused"
+    await cosmos.rooms.deploys.run(Plan(changed.id, live=True, afresh=True))
     await cosmos.reach(room, "ended")
     assert await cosmos.rooms.find("bank", name="busy") is None
 

@@ -127,7 +127,7 @@ class Operated:
 
     def deploy(self, folder):
         """Returns {game, build}."""
-        done = self.run("deploy", folder, "--json")
+        done = self.run("deploy", folder, "--no-check", "--json")
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
-from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Arrival, End, HandBack, Join, Recall, arrival_to_plain
+from tickroom.sim.journal import Arrival, HandBack, Join, Recall, arrival_to_plain
 from tickroom_actors.access.channel import Channel, Listener
+from tickroom_actors.access.deploying.deploys import Deploys
 from tickroom_actors.access.patience import Patience
 from tickroom_actors.access.sweeper import Sweeper
 from tickroom_actors.access.waker import Waker
@@ -35,6 +35,7 @@ class Rooms:
         self._world = world or World()
         self._waker = Waker(store, self._world)
         self._sweeper = Sweeper(store, self._world, self._waker)
+        self.deploys = Deploys(store, self._world, self._waker)
 
     async def close(self) -> None:
         await self._sweeper.wakes.close()
@@ -252,37 +253,6 @@ class Rooms:
         finally:
             link.close()
 
-    async def move(self, room: str, build: str) -> None:
-        """Carries a room over to another build with the same schema. Its sockets stay open."""
-        record = await self.get(room)
-        old, new = await self._store.builds.manifest(record.build), await self._store.builds.manifest(build)
-        if not _same_schema(old, new, record.kind):
-            raise TickroomError("schema_changed", f"Build {build} does not declare the same fields as the room's.")
-
-        async def attempt() -> None:
-            if not await self._store.rooms.move(room, build):
-                await (await self._waker.reach(room, Purpose.PLAY)).request("move", build)
-                raise Moved()
-
-        await self._within_deadline(attempt, room)
-        await self._store.index.refresh(room)
-
-    async def move_game(self, game: str, build: str, *, afresh: bool = False) -> None:
-        """Moves all the game's rooms. With `afresh`, those that cannot move are ended."""
-        page = await self.directory()
-        found = page.rooms
-        while page.next:
-            page = await self.directory(page.next)
-            found += page.rooms
-        for room in [room for room in found if room.game == game and room.build != build]:
-            try:
-                await self.move(room.id, build)
-            except TickroomError as error:
-                log.warning("room %s cannot move to build %s: %s", room.id, build, error)
-                if afresh and error.code == "schema_changed":
-                    with contextlib.suppress(TickroomError):
-                        await self.submit(room.id, End("rebuilt"))
-
     async def resume(self, room: str, *, by: str) -> None:
         """Lets a room that was set aside run again, from its last verified tick."""
         await self._operate(room, "resume", by)
@@ -316,9 +286,3 @@ class Rooms:
         if last is None or isinstance(last, Moved):
             return Unavailable("room_unavailable", f"The room did not answer within {self._deadline_s:g} s.", 2)
         return Unavailable(last.code, last.message, last.retry_after_s)
-
-
-def _same_schema(old: Mapping[str, Any], new: Mapping[str, Any], kind: str) -> bool:
-    from tickroom.bundle.builder import same_schema  # it brings the compiler, which a gateway has no other use for
-
-    return same_schema(Build("", {**old, "kinds": {kind: old["kinds"][kind]}}, {}), Build("", new, {}))

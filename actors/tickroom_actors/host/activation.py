@@ -12,6 +12,7 @@ from tickroom.errors import TickroomError
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.errors import Moved, StoreUnavailable, Unavailable
 from tickroom_actors.host import loading
+from tickroom_actors.host.chores import Chores
 from tickroom_actors.host.ledger import RENEW_S, Fenced, Ledger, persist
 from tickroom_actors.host.live import LiveRoom, Surroundings
 from tickroom_actors.host.peer import Request
@@ -19,6 +20,8 @@ from tickroom_actors.host.settings import HostSettings
 from tickroom_actors.host.sockets import Sockets
 from tickroom_actors.store import Store
 from tickroom_actors.store.records import Endpoint, RoomRecord, State
+from tickroom_actors.store.releases import Releases
+from tickroom_actors.store.replays import Replays
 from tickroom_actors.store.writer import Stored, Writer
 from tickroom_actors.tasks import Signal, Tasks, clock, log
 from tickroom_actors.world import World
@@ -44,12 +47,15 @@ NEXT = {
 
 
 class Activation:
-    def __init__(self, settings: HostSettings, store: Store, world: World, room: str) -> None:
+    def __init__(self, settings: HostSettings, store: Store, world: World, room: str, chores: Chores) -> None:
         self.id = world.random.randbytes(8).hex()
         self.room = room
         self.phase = Phase.CLAIMING
         self._settings, self._store, self._world = settings, store, world
         self._writer = Writer(store.redis, room, self.id, settings.lease_s)
+        self._chores = chores
+        self._migrated = False
+        self._ledger: Ledger | None = None
         self._signal = Signal()
         self._sockets = Sockets(world.now_ms, self._signal.send)
         self._live: LiveRoom | None = None
@@ -62,6 +68,11 @@ class Activation:
         if self._live is None or self.phase is not Phase.LIVE:
             raise Moved()
         return self._live
+
+    @property
+    def last_fault(self) -> str | None:
+        fault = self._ledger and self._ledger.last_fault
+        return str(fault) if fault else None
 
     def open(self, request: Request) -> None:
         """Binds a link to this activation, and answers once the room is loaded."""
@@ -91,7 +102,7 @@ class Activation:
             return None
         room, stored = claimed
         waker.reply(self.id)
-        ledger = Ledger(self._store, self._world, room, self._writer, stored, self._sockets.announce)
+        self._ledger = ledger = Ledger(self._store, self._world, room, self._writer, stored, self._sockets.announce)
         around = Surroundings(self._settings, self._store, self._world, room, ledger, self._sockets, self._signal)
         try:
             why = await self._own(around, stored, load_game)
@@ -122,7 +133,8 @@ class Activation:
         try:
             sim = await self._load(around, stored, load_game)
         except TickroomError as error:
-            return await self._fail(around.ledger, error)
+            moving = stored.save_build not in ("", around.room.build)
+            return await (self._stay(error) if moving else self._fail(around.ledger, error))
         if sim is None:
             await around.ledger.give_up("return")
             return "stopped"
@@ -134,6 +146,10 @@ class Activation:
             live.quarantine()
         if stored.rewound:
             await live.check_leases()
+        if self._migrated:
+            await persist(self._world, lambda: self._writer.keep_save(stored.save_seq))
+        if sim.config["replay_days"]:
+            await self._list_replay(around.room)
         if stored.rewound or (stored.save_build, stored.fingerprint) != (sim.build.id, loading.fingerprint()):
             await live.anchor()
         around.ledger.start_delivery()
@@ -143,6 +159,25 @@ class Activation:
         await live.run()
         return None
 
+    async def _list_replay(self, room: RoomRecord) -> None:
+        replays = Replays(self._store.redis)
+        await persist(self._world, lambda: replays.announce(room.game, room.id, self._world.now_ms()))
+
+    async def _recover(self, game: Game, room: RoomRecord, stored: Stored) -> Simulation:
+        moved = stored.save_build not in ("", room.build)
+        newer = await persist(self._world, lambda: self._rolled_back(stored.save_build)) if moved else None
+        now_ms = self._world.now_ms()
+
+        def recover() -> Simulation:
+            sim = loading.recover(game, room, stored, now_ms, newer)
+            self._migrated = moved and loading.is_migration(game, room.kind, stored.save or b"")
+            return sim
+
+        return await self._world.off_loop(recover)
+
+    async def _rolled_back(self, build: str) -> Game | None:
+        return await self._chores.other_game(build) if build in await Releases(self._store.redis).withdrawn() else None
+
     async def _load(
         self, around: Surroundings, stored: Stored, load_game: Callable[[str], Awaitable[Game]]
     ) -> Simulation | None:
@@ -151,8 +186,7 @@ class Activation:
         async def recover() -> Simulation:
             try:
                 game = await persist(self._world, lambda: load_game(around.room.build))
-                now_ms = self._world.now_ms()
-                return await self._world.off_loop(lambda: loading.recover(game, around.room, stored, now_ms))
+                return await self._recover(game, around.room, stored)
             except TickroomError:
                 raise
             except Exception as error:
@@ -173,6 +207,12 @@ class Activation:
             return task.result() if task.done() else None
         finally:
             tasks.cancel()
+
+    async def _stay(self, error: TickroomError) -> str | None:
+        """Its save is untouched, so the build that wrote it can go on."""
+        log.warning("room %s cannot move, and stays on its build: %s", self.room, error)
+        await persist(self._world, lambda: self._writer.give_up("stay", error))
+        return error.code if error.code in ("load_timeout", "load_failed") else None
 
     async def _fail(self, ledger: Ledger, error: TickroomError) -> str | None:
         log.error("room %s could not be loaded: %s", self.room, error)

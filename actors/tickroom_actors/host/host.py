@@ -16,6 +16,7 @@ from tickroom.sim.journal import arrival_from_plain
 from tickroom_actors.errors import Moved, StoreUnavailable
 from tickroom_actors.host import loading
 from tickroom_actors.host.activation import Activation, Phase
+from tickroom_actors.host.chores import Chores
 from tickroom_actors.host.clerk import serve_character
 from tickroom_actors.host.ledger import persist
 from tickroom_actors.host.peer import Peer, Request
@@ -37,7 +38,7 @@ class Host:
         self.build = settings.warm or ""
         self._game: Game | None = None
         self._activation: Activation | None = None
-        self._ready = False
+        self._ready = self._busy = False
         self._why: str | None = None  # set once it must exit
         self._finished = asyncio.Event()
         self._changed = Signal()
@@ -52,6 +53,9 @@ class Host:
             "snapshot": self._snapshot,
             "character": self._character,
             "move": self._move,
+            "chore": self._chore,
+            "lacking": self._lacking,
+            "last_fault": lambda request: request.reply(self._activation and self._activation.last_fault),
             "drain": self._drain,
             "retire": self._retire,
         }
@@ -88,6 +92,7 @@ class Host:
         self._store = self._given_store or await persist(self._world, lambda: Store.open(settings.redis_url))
         if self._given_store is None:
             stack.push_async_callback(self._store.close)
+        self._chores = Chores(self._store, self._world, settings.load_timeout_s)
         port, stop_listening = await self._world.listen(self._accept, settings.address)
         stack.callback(stop_listening)
         stack.callback(self._tasks.cancel)
@@ -126,10 +131,13 @@ class Host:
 
     async def _beat(self) -> None:
         while True:
-            info = HostInfo(self._endpoint, self.build, self.room, self.settings.reserved)
-            with contextlib.suppress(StoreUnavailable):
-                await self._store.hosts.heartbeat(info, spare=self._is_spare())
+            await self._report()
             await self._changed.wait(HEARTBEAT_S)
+
+    async def _report(self) -> None:
+        info = HostInfo(self._endpoint, self.build, self.room, self.settings.reserved)
+        with contextlib.suppress(StoreUnavailable):
+            await self._store.hosts.heartbeat(info, spare=self._is_spare())
 
     async def _sign_off(self) -> None:
         with contextlib.suppress(StoreUnavailable):
@@ -142,7 +150,7 @@ class Host:
             peer.close()
 
     def _is_spare(self) -> bool:
-        return self._ready and self._activation is None and self._why is None
+        return self._ready and not self._busy and self._activation is None and self._why is None
 
     def _accept(self) -> Peer:
         peer = Peer(self._endpoint, self._world.random.randbytes(16), self._serve)
@@ -158,7 +166,7 @@ class Host:
     def _wake(self, request: Request, room: str, build: str, version: int, dead: bool) -> None:
         if not self._is_spare() or self.build not in ("", build):
             raise Moved("The host is no longer a spare.")
-        self._activation = Activation(self.settings, self._store, self._world, room)
+        self._activation = Activation(self.settings, self._store, self._world, room, self._chores)
         self._tasks.start(self._host(self._activation, request, version, dead))
 
     async def _host(self, activation: Activation, waker: Request, version: int, dead: bool) -> None:
@@ -203,6 +211,32 @@ class Host:
         self._opened(request).live.leave(build)
         request.reply()
 
+    def _chore(self, request: Request, build: str, name: str, arguments: list[Any]) -> None:
+        if not self._is_spare() or self.build not in ("", build):
+            raise Moved("The host is no longer a spare.")
+        self._busy, self.build = True, build
+        self._tasks.start(self._do_chore(request, name, arguments))
+
+    async def _do_chore(self, request: Request, name: str, arguments: list[Any]) -> None:
+        try:
+            await self._report()
+            value = await self._chores.do(self._load_game(self.build), name, arguments)
+        except TickroomError as error:
+            request.refuse(error)
+            if error.code in ("load_timeout", "load_failed"):
+                self.stop(error.code)
+            self._busy = False
+        else:
+            self._busy = False
+            await self._report()  # before the answer, which may send a room here
+            request.reply(value)
+
+    def _lacking(self, request: Request, requirements: list[str]) -> None:
+        async def answer() -> None:
+            request.reply(await self._chores.lacking(requirements))
+
+        self._tasks.start(answer())
+
     def _operate(self, request: Request, action: str, *arguments: Any) -> None:
         self._opened(request).live.operate(request, action, *arguments)
 
@@ -211,7 +245,7 @@ class Host:
         self.stop()
 
     def _retire(self, request: Request) -> None:
-        spare = self._activation is None
+        spare = self._activation is None and not self._busy
         request.reply(spare)
         if spare:
             self.stop("retired")

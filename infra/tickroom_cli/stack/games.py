@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
 import watchfiles
 
 from tickroom.bundle.build import Build
-from tickroom.bundle.builder import same_schema
 from tickroom.errors import TickroomError
 from tickroom_actors.access import Rooms
+from tickroom_actors.access.deploying.progress import Plan, Progress
 from tickroom_actors.store import Store
 from tickroom_cli.output import progress
 from tickroom_cli.stack.builder import build_apart
@@ -25,19 +26,31 @@ async def install(store: Store, build: Build) -> bool:
     previous = (await store.builds.games()).get(build.game)
     if previous == build.id:
         return False
-    await store.builds.publish(build)
-    if previous is None:
-        return False
+    await store.builds.put(build)
     rooms = Rooms(store)
     try:
-        await rooms.move_game(build.game, build.id, afresh=True)
+        deploy = await _deploy(rooms, Plan(build.id, live=previous is not None, afresh=True))
     finally:
         await rooms.close()
-    if same_schema(await store.builds.load(previous), build):
+    if deploy.error:
+        raise TickroomError(deploy.error["code"], deploy.error["message"])
+    if deploy.refusals:
+        cause = deploy.refusals[0]["message"]
+        progress(f"Rebuilt {build.game}. {deploy.refused} of its rooms cannot be kept, and start afresh.\n  {cause}")
+    elif previous is not None:
         progress(f"Rebuilt {build.game}. Its rooms carry on with the new rules.")
-    else:
-        progress(f"Rebuilt {build.game}. Its fields have changed, so its rooms start afresh.")
-    return True
+    return previous is not None
+
+
+async def _deploy(rooms: Rooms, plan: Plan) -> Progress:
+    """Waits its turn, since a stack that was killed in mid-deploy leaves the lock behind for some seconds."""
+    while True:
+        try:
+            return await rooms.deploys.run(plan)
+        except TickroomError as error:
+            if error.code != "deploy_in_progress":
+                raise
+        await asyncio.sleep(0.2)
 
 
 class Games:
