@@ -1,0 +1,133 @@
+"""One account's characters: commands, linking a guest, and an operator's reading, editing and erasing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tickroom.errors import TickroomError
+from tickroom.sim.seats import read_character
+from tickroom.wire.values import to_base64, to_json
+from tickroom_actors.store.homes import Home
+from tickroom_gateway import schemas
+from tickroom_gateway.api import Call, Routes, Who
+from tickroom_gateway.operators import Scope
+from tickroom_gateway.routes.backend import COMMAND, REPLY, order_of
+from tickroom_gateway.schemas import BOOLEAN, ID, INTEGER, NAME, OBJECT, about, array, or_null, record, request
+
+routes = Routes()
+
+_PATH = "/v1/games/{game}/accounts/{account}"
+_ACCOUNT = record(
+    {
+        "account": ID,
+        "room": about(or_null(ID), "The room that holds the character."),
+        "character": about(or_null(OBJECT), "Its fields."),
+        "version": about(or_null(INTEGER), "The game's `version` when it was last saved."),
+        "linked_to": about(or_null(ID), "Of a guest: the account that has its character now."),
+        "guests": about(array(ID), "Those that were linked to it."),
+    }
+)
+_EDIT = request({"character": about(OBJECT, "The fields to set. The others stay.")})
+_LINK = request(
+    {"guest": about(schemas.TOKEN, "The guest's token.")},
+    {"replace": about(BOOLEAN, "Gives up the character that the signed-in account has, if it has one.")},
+)
+_EXPORT = record({"account": ID, "games": OBJECT | {"additionalProperties": _ACCOUNT}})
+
+
+@routes.add("POST", "/v1/games/{game}/link", who=Who.PLAYER, body=_LINK, reply=record({"account": ID, "guest": ID}))
+async def link_guest(call: Call) -> dict[str, Any]:
+    """Moves a guest's character to the signed-in account that asks. It is safe to repeat."""
+    gateway, game, account = call.gateway, call.parameters["game"], call.player.account
+    guest = await gateway.identities.verify(call.body["guest"])
+    if call.player.guest or not guest.guest:
+        raise TickroomError("invalid_request", "Send a signed-in player's token, with a guest's token in `guest`.")
+    await gateway.matchmaker.count_join(account, call.caller.address)
+    await gateway.store.builds.current(game)  # refuses an unknown game
+    await gateway.characters.link(game, guest.account, account, replacing=call.body.get("replace", False))
+    return {"account": account, "guest": guest.account}
+
+
+@routes.add("POST", f"{_PATH}/commands", scope=Scope.BACKEND, body=COMMAND, reply=REPLY)
+async def command_character(call: Call) -> dict[str, Any]:
+    """Runs one of a Player's backend commands, once for each id, whether a room holds the character or not."""
+    game = await _with_characters(call)
+    return {"value": await call.gateway.characters.command(game, call.parameters["account"], order_of(call))}
+
+
+@routes.add("GET", _PATH, scope=Scope.READ, reply=_ACCOUNT)
+async def read_account(call: Call) -> dict[str, Any]:
+    """An account's character as it is now, hidden fields included."""
+    return await _read(call, call.parameters["game"])
+
+
+@routes.add("PATCH", _PATH, scope=Scope.ADMIN, body=_EDIT, reply=_ACCOUNT)
+async def edit_account(call: Call) -> dict[str, Any]:
+    """Sets fields of a character, which is first recalled from any room."""
+    await call.gateway.characters.edit(await _with_characters(call), call.parameters["account"], call.body["character"])
+    return await _read(call, call.parameters["game"])
+
+
+@routes.add("GET", "/v1/accounts/{account}", scope=Scope.ADMIN, reply=_EXPORT)
+async def export_account(call: Call) -> dict[str, Any]:
+    """All that is kept under an account, in every game."""
+    account, games = call.parameters["account"], {}
+    for game in await call.gateway.store.builds.games():
+        if not (home := await call.gateway.characters.read(game, account)).is_blank:
+            games[game] = await _describe(call, game, home)
+    return {"account": account, "games": games}
+
+
+@routes.add("DELETE", "/v1/accounts/{account}", scope=Scope.ADMIN, reply=record({"account": ID, "games": array(NAME)}))
+async def erase_account(call: Call) -> dict[str, Any]:
+    """Recalls and deletes an account's characters in every game, and names the games that had anything."""
+    account, games = call.parameters["account"], await call.gateway.store.builds.games()
+    return {"account": account, "games": [game for game in games if await call.gateway.characters.erase(game, account)]}
+
+
+async def _with_characters(call: Call) -> str:
+    game: str = call.parameters["game"]
+    if not (await call.gateway.matchmaker.release(game)).manifest["characters"]:
+        raise TickroomError("no_characters", "This game has no field with `character=True`.")
+    return game
+
+
+async def _read(call: Call, game: str) -> dict[str, Any]:
+    return await _describe(call, game, await call.gateway.characters.read(game, call.parameters["account"]))
+
+
+async def _describe(call: Call, game: str, home: Home) -> dict[str, Any]:
+    manifest = (await call.gateway.matchmaker.release(game)).manifest
+    character = read_character(home.character) if home.character else None
+    return {
+        "account": call.parameters["account"],
+        "room": home.room,
+        "character": character and _fields(character, manifest),
+        "version": character and character["version"],
+        "linked_to": home.linked_to,
+        "guests": home.guests,
+    }
+
+
+def _fields(character: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
+    classes = [each for kind in manifest["kinds"].values() for each in kind["schema"]["entities"]]
+    types = {field["name"]: field["type"] for each in classes for field in each["fields"] if field["character"]}
+    current = types if character["version"] == manifest["version"] else {}
+    return {name: _value(current.get(name), plain) for name, plain in character["fields"].items()}
+
+
+def _value(of: Any, plain: Any) -> Any:
+    """A field that the newest build does not know, or knows in another form, is shown as it is stored."""
+    try:
+        return _untyped(to_json(of, plain) if of else plain)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return _untyped(plain)
+
+
+def _untyped(plain: Any) -> Any:
+    if isinstance(plain, dict):
+        return {str(key): _untyped(each) for key, each in plain.items()}
+    if isinstance(plain, list | tuple):
+        return [_untyped(each) for each in plain]
+    return to_base64(plain) if isinstance(plain, bytes) else plain
