@@ -20,10 +20,10 @@ from tickroom_gateway.gateway import Gateway
 from tickroom_gateway.openapi import describe_api
 from tickroom_gateway.origins import PREFLIGHT_HEADERS
 from tickroom_gateway.rates import Bucket, RequestRate
-from tickroom_gateway.routes import assets, deploys, health, lobby, operator, pages, players
+from tickroom_gateway.routes import accounts, assets, backend, deploys, health, lobby, operator, pages, players
 
 ROUTES = Routes([*players.routes, *lobby.routes, *operator.routes, *health.routes, *pages.routes])
-ROUTES += [*deploys.routes, *assets.routes]
+ROUTES += [*deploys.routes, *assets.routes, *backend.routes, *accounts.routes]
 
 _CORS = web.RequestKey("cors", dict[str, str])
 _WHILE_DRAINING = ("/healthz", "/metrics")
@@ -51,6 +51,7 @@ def create_app(gateway: Gateway) -> web.Application:
         for method in ("GET", "HEAD") if route.method == "GET" and route.reply else (route.method,):
             app.router.add_route(method, path, door.handler(route))
     app.on_response_prepare.append(_add_headers)
+    app.cleanup_ctx.append(lambda _: gateway.courier.running())
     return app
 
 

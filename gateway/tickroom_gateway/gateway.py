@@ -5,15 +5,19 @@ from __future__ import annotations
 import asyncio
 
 from tickroom_actors.access import Rooms
+from tickroom_actors.access.characters import Characters
 from tickroom_actors.store import Store
 from tickroom_gateway.bookmarks import Bookmarks
+from tickroom_gateway.courier import Courier
 from tickroom_gateway.files import Files
 from tickroom_gateway.identity import Identities
 from tickroom_gateway.matchmaker import Matchmaker
 from tickroom_gateway.metrics import Metrics
 from tickroom_gateway.operators import Operators
 from tickroom_gateway.origins import Origins
+from tickroom_gateway.portals import Portals
 from tickroom_gateway.rates import SharedRate
+from tickroom_gateway.services import Services
 from tickroom_gateway.settings import Settings
 from tickroom_gateway.sockets import Sockets
 from tickroom_gateway.tickets import Tickets
@@ -32,7 +36,11 @@ class Gateway:
         self.uploading = asyncio.Lock()
         bookmarks = Bookmarks(store)
         self.matchmaker = Matchmaker(store, rooms, bookmarks, settings.limits)
-        self.sockets = Sockets(settings, rooms, self.tickets, bookmarks, self.metrics)
+        self.characters = Characters(store, rooms, deadline_s=settings.limits.room_wait_s)
+        self.services = Services(store)
+        self.portals = Portals(store, rooms, self.matchmaker)
+        self.courier = Courier(store, rooms, self.services, self.portals)
+        self.sockets = Sockets(settings, rooms, self.tickets, bookmarks, self.metrics, self.portals)
 
     def report_build(self, game: str, error: str | None) -> None:
         """For `tickroom dev`: shows the game's pages why it does not build, or with None, that it does again."""

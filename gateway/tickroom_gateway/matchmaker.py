@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import json
 import math
 import unicodedata
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from tickroom.bundle.options import room_options
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Join
+from tickroom.sim.journal import Join, Reserve, Transfer
 from tickroom_actors.access import NewRoom, Rooms
 from tickroom_actors.errors import Unavailable
 from tickroom_actors.store import Store
@@ -28,6 +30,8 @@ from tickroom_gateway.tickets import Place
 _MATCHING_S = 3  # what a join may take beyond one wait for a room, however many it tries
 _TRY_ANOTHER = ("room_ended", "room_not_found", "room_full", "room_locked", "room_set_aside", "room_backing_off")
 _ENDLESS_GRACE_S = 30 * 86_400
+_MATCH = "match:"  # begins the code of a backend's match, which is too long for any player to give
+_MAX_OFFERS = 8  # rooms that one transfer asks
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,11 @@ class Release(NamedTuple):
         sleeps = "name" in details or bool(kinds[kind]["persistent"])
         return NewRoom(self.manifest["game"], self.build, kind, options=chosen, sleeps=sleeps, **details)
 
+    def backend_room(self, kind: str | None, options: Mapping[str, Any], **details: Any) -> NewRoom:
+        """A backend may set any field of the Room, and not only its filters. The room checks them as it starts."""
+        new = self.new_room(kind, options, **details)
+        return replace(new, options={**options, **new.options})
+
 
 class Seated(NamedTuple):
     place: Place
@@ -116,8 +125,44 @@ class Matchmaker:
 
     async def create_named(self, game: str, name: str, kind: str | None, options: Mapping[str, Any]) -> RoomRecord:
         release = await self.release(game)
-        record = await self._rooms.create(release.new_room(kind, options, name=_normal(name), listed=True))
-        return _of_kind(record, kind)
+        record = await self._rooms.create(release.backend_room(kind, options, name=_normal(name), listed=True))
+        if _of_kind(record, kind).seq == 0:  # starting it checks the options, and a room that never ran is not kept
+            await self._rooms.submit(record.id, Reserve({}))
+        return await self._rooms.get(record.id)
+
+    async def create_match(
+        self, game: str, key: str, kind: str | None, options: Mapping[str, Any], seats: Reserve
+    ) -> RoomRecord:
+        code = _MATCH + hashlib.sha256(key.encode()).hexdigest()
+        record = await self._rooms.create((await self.release(game)).backend_room(kind, options, code=code))
+        await self._rooms.submit(_of_kind(record, kind).id, seats)
+        return record
+
+    async def offer(self, game: str, source: str, transfer: Transfer) -> str:
+        """The id of a room that now holds a seat for a player of `source`."""
+        refused = {source}
+        while True:
+            record = _of_kind(await self._destination(game, transfer, refused), transfer.kind)
+            try:
+                await self._rooms.submit(record.id, transfer.offer)
+            except TickroomError as error:
+                again = () if transfer.room else ("room_ended",) if transfer.name else _TRY_ANOTHER
+                if error.code not in again or record.id in refused or len(refused) >= _MAX_OFFERS:
+                    raise
+                refused.add(record.id)
+            else:
+                return record.id
+
+    async def _destination(self, game: str, transfer: Transfer, refused: set[str]) -> RoomRecord:
+        if transfer.room is not None:
+            record = await self._rooms.get(transfer.room)
+            if record.game != game:
+                raise TickroomError("room_not_found", f"The game has no room {quoted(transfer.room)}.")
+            return record
+        new_room = partial((await self.release(game)).new_room, transfer.kind, transfer.offer.options, listed=True)
+        if transfer.name is not None:
+            return await self._rooms.create(new_room(name=_normal(transfer.name)))
+        return await self._rooms.match(new_room(pooled=True), avoid=refused)
 
     async def _join(self, wish: Wish, release: Release) -> Seated:
         if wish.player.guest and not release.manifest["guests"]:
@@ -127,7 +172,7 @@ class Matchmaker:
         if wish.code is not None:
             return await self._enter(wish, await self._find_code(wish, codes.as_typed(wish.code)))
         if wish.id is not None:
-            return await self._enter(wish, await self._find_listed(wish.game, wish.id))
+            return await self._join_by_id(wish, await self._rooms.get(wish.id))
         return await self._join_any(wish, release)
 
     async def _enter(self, wish: Wish, record: RoomRecord) -> Seated:
@@ -161,11 +206,18 @@ class Matchmaker:
         found: RoomRecord = record
         return found
 
-    async def _find_listed(self, game: str, room_id: str) -> RoomRecord:
-        record = await self._rooms.get(room_id)
-        if record.game != game or not record.listed:
-            raise TickroomError("room_not_found", f"The game lists no room {quoted(room_id)}.")
-        return record
+    async def _join_by_id(self, wish: Wish, record: RoomRecord) -> Seated:
+        if record.game == wish.game and record.listed:
+            return await self._enter(wish, record)
+        if record.game != wish.game or not (record.code or "").startswith(_MATCH) or wish.spectate or wish.party:
+            raise TickroomError("room_not_found", f"The game lists no room {quoted(record.id)}.")
+        try:
+            seat = await self._rooms.join(_of_kind(record, wish.kind).id, replace(wish.arrival(), expected=True))
+        except TickroomError as error:
+            if error.code == "seat_gone":
+                raise TickroomError("not_reserved", "This match holds no seat for this account.") from None
+            raise
+        return Seated(Place(record.id, seat, wish.player.account))
 
     async def _join_any(self, wish: Wish, release: Release) -> Seated:
         """Quick play, or a new private room. The bookmark makes either safe to ask for twice."""

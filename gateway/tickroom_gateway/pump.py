@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from aiohttp import WSMsgType
 
 from tickroom.errors import TickroomError
-from tickroom_actors.access import Rooms
+from tickroom_actors.access import Channel, Rooms
 from tickroom_actors.errors import Unavailable
 from tickroom_gateway.delay import DelayLine
 from tickroom_gateway.metrics import Metrics
@@ -21,8 +22,10 @@ from tickroom_gateway.websocket import ClientSocket
 
 BURST_S = 3  # a line that stalls delivers its messages all at once
 BYTES_PER_MESSAGE = 1024  # a longer one counts as several
+MAX_EARLY = 128  # messages kept while the socket is between rooms: a hello, and all that is sent again after it
 
 MakeLine = Callable[[Callable[[bytes], None]], DelayLine]
+Follow = Callable[["Pump", TickroomError], Awaitable[None]]
 
 
 class Pump:
@@ -33,20 +36,30 @@ class Pump:
         self.paused = False
         self._limits, self._traffic = limits, metrics.traffic
         self._rate = Bucket(limits.messages_per_second, BURST_S)
+        self._channel: Channel | None = None
+        self._early: deque[bytes] = deque(maxlen=MAX_EARLY)
+        self._transfers: asyncio.Queue[TickroomError] = asyncio.Queue()
         self._ended: asyncio.Future[TickroomError | None] = asyncio.get_running_loop().create_future()
 
-    async def run(self, rooms: Rooms, make_line: MakeLine | None) -> TickroomError | None:
-        """Returns the reason to close the socket, or None if the client has gone."""
-        relay = asyncio.create_task(self._relay(rooms, make_line))
-        either: list[asyncio.Future[Any]] = [relay, self._ended]
+    async def run(self, rooms: Rooms, follow: Follow, make_line: MakeLine | None) -> TickroomError | None:
+        """Returns the reason to close the socket, or None if the client has gone.
+
+        `follow` is given the error with which a room turned the socket away. It moves `place` on, or raises.
+        """
+        tasks = [asyncio.create_task(self._ride(rooms, follow)), asyncio.create_task(self._relay(make_line))]
+        either: list[asyncio.Future[Any]] = [*tasks, self._ended]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            self.closed(None)
-            relay.cancel()
-            await asyncio.wait([relay])
-        if not relay.cancelled():
-            relay.result()  # raises a bug of ours
+            self._end(None)
+            for task in tasks:
+                task.cancel()
+            if self._channel:
+                self._channel.close()
+            await asyncio.wait(tasks)
+        for task in tasks:
+            if not task.cancelled():
+                task.result()  # raises a bug of ours
         return self._ended.result()
 
     def frame(self, payload: bytes) -> None:
@@ -58,7 +71,13 @@ class Pump:
         self.paused = state == "paused"
         self.tell({"type": "status", "state": state, "reason": reason})
 
-    def closed(self, error: TickroomError | None) -> None:
+    def closed(self, error: TickroomError) -> None:
+        if error.code == "transferred":
+            self._transfers.put_nowait(error)
+        else:
+            self._end(error)
+
+    def _end(self, error: TickroomError | None) -> None:
         """The first reason stands."""
         if not self._ended.done():
             self._ended.set_result(error)
@@ -75,21 +94,42 @@ class Pump:
         """Each frame builds on the one before, so none can be skipped: the client must start from a keyframe."""
         self.closed(Unavailable("too_slow", f"Over {self._limits.backlog_bytes} bytes were waiting to be read."))
 
-    async def _relay(self, rooms: Rooms, make_line: MakeLine | None) -> None:
+    async def _ride(self, rooms: Rooms, follow: Follow) -> None:
+        """Keeps the socket in its seat, from room to room."""
         try:
-            channel = await rooms.connect(self.place.room, self.place.seat, self.place.account, self)
+            while True:
+                await follow(self, await self._sit(rooms))
         except TickroomError as error:
-            self.closed(error)
-            return
+            self._end(error)
+
+    async def _sit(self, rooms: Rooms) -> TickroomError:
         try:
-            line = make_line(channel.send) if make_line else None
-            await self._read(line.send if line else channel.send)
+            self._channel = await rooms.connect(self.place.room, self.place.seat, self.place.account, self)
+        except TickroomError as error:
+            return error
+        while self._early:
+            self._channel.send(self._early.popleft())
+        transferred = await self._transfers.get()
+        self._channel = None
+        if self.paused:
+            self.status("live", "")
+        return transferred
+
+    async def _relay(self, make_line: MakeLine | None) -> None:
+        try:
+            line = make_line(self._send) if make_line else None
+            await self._read(line.send if line else self._send)
             if line:
                 await line.drained()  # a goodbye may be on its way
         except TickroomError as error:
-            self.closed(error)
-        finally:
-            channel.close()
+            self._end(error)
+
+    def _send(self, payload: bytes) -> None:
+        """A welcome may be answered before `connect` has returned. A room ignores what was meant for another."""
+        if self._channel:
+            self._channel.send(payload)
+        else:
+            self._early.append(payload)
 
     async def _read(self, send: Callable[[bytes], None]) -> None:
         while True:

@@ -19,6 +19,7 @@ from tickroom_gateway.bookmarks import Bookmarks
 from tickroom_gateway.delay import DelayLine
 from tickroom_gateway.errors import OverLimit, internal_error, shutting_down
 from tickroom_gateway.metrics import Metrics
+from tickroom_gateway.portals import Portals
 from tickroom_gateway.pump import MakeLine, Pump
 from tickroom_gateway.settings import Settings
 from tickroom_gateway.tickets import Place, Tickets
@@ -35,10 +36,16 @@ _log = logging.getLogger("tickroom.gateway")
 
 class Sockets:
     def __init__(
-        self, settings: Settings, rooms: Rooms, tickets: Tickets, bookmarks: Bookmarks, metrics: Metrics
+        self,
+        settings: Settings,
+        rooms: Rooms,
+        tickets: Tickets,
+        bookmarks: Bookmarks,
+        metrics: Metrics,
+        portals: Portals,
     ) -> None:
         self._settings, self._rooms, self._tickets = settings, rooms, tickets
-        self._bookmarks, self._metrics = bookmarks, metrics
+        self._bookmarks, self._metrics, self._portals = bookmarks, metrics, portals
         self._pumps: set[Pump] = set()
         self._counts: Counter[str] = Counter()
         self._idle = asyncio.Event()
@@ -110,7 +117,7 @@ class Sockets:
         seated = asyncio.create_task(self._keep_bookmark(place, 0 if place.grace_s is None else SEATED_BOOKMARK_S))
         self._pumps.add(pump)
         try:
-            error = await pump.run(self._rooms, make_line)
+            error = await pump.run(self._rooms, self._follow, make_line)
         except Exception:
             _log.exception("A socket of room %s failed.", place.room)
             error = internal_error()
@@ -118,6 +125,17 @@ class Sockets:
             self._pumps.discard(pump)
             await seated
         await self._part(pump, error)
+
+    async def _follow(self, pump: Pump, refusal: TickroomError) -> None:
+        source = pump.place
+        room = refusal.message if refusal.code == "transferred" else None
+        if refusal.code in ("room_ended", "room_not_found"):
+            room = await self._portals.forward(source)
+        if room is None:
+            raise refusal
+        pump.place = await self._portals.follow(source, room)
+        self._greet(pump)
+        await self._keep_bookmark(source, 0)
 
     def _greet(self, pump: Pump) -> None:
         place = pump.place

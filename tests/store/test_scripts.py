@@ -10,6 +10,7 @@ from tickroom.errors import TickroomError
 from tickroom.sim.journal import HandBack, Result, Summary
 from tickroom_actors.errors import StoreFull
 from tickroom_actors.store import keys
+from tickroom_actors.store.homes import Home
 from tickroom_actors.store.outbox import pack_effects
 from tickroom_actors.store.records import Endpoint, State, pack
 from tickroom_actors.store.writer import Checkpoint, Step, Verdict, Writer, pack_view
@@ -102,7 +103,7 @@ async def test_a_room_is_kept_and_stays_due_until_its_outbox_is_delivered(store,
     assert await rooms.sweep() == 1
     await store.outbox.deliver(record, pack_effects(effects))  # a frozen owner, thawed
     assert [each["data"] for each in (await store.results.read("bank"))[0]] == ["won"]
-    assert await store.homes.get("bank", "ann") == (None, 1, b"rich")
+    assert await store.homes.get("bank", "ann") == Home(None, 1, b"rich")
     assert await store.redis.call("PTTL", keys.room(room)[0]) > 0
 
 
@@ -148,13 +149,13 @@ async def test_a_repeated_generation_does_not_make_a_second_owner(store, room, o
 
 async def test_only_the_holders_release_frees_a_character(store):
     homes = store.homes
-    assert await homes.acquire("bank", "ann", "a") == await homes.acquire("bank", "ann", "b") == ("a", 1, None)
+    assert await homes.acquire("bank", "ann", "a") == await homes.acquire("bank", "ann", "b") == Home("a", 1, None)
     assert not await homes.hand_back("bank", "b", HandBack("ann", 1, b"forged"))
     assert await homes.hand_back("bank", "a", HandBack("ann", 1, b"first"))
-    assert await homes.acquire("bank", "ann", "a") == ("a", 2, b"first")
+    assert await homes.acquire("bank", "ann", "a") == Home("a", 2, b"first")
     assert not await homes.hand_back("bank", "a", HandBack("ann", 1, b"old"))
     assert await homes.hand_back("bank", "a", HandBack("ann", 2, None))
-    assert await homes.get("bank", "ann") == (None, 2, b"first")
+    assert await homes.get("bank", "ann") == Home(None, 2, b"first")
     assert await store.redis.call("PTTL", keys.home("bank", "ann")) == -1
 
 

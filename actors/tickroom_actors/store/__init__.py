@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tickroom_actors.store.backend import Backend, RedisBackend
 from tickroom_actors.store.builds import Builds
+from tickroom_actors.store.errands import Errands
 from tickroom_actors.store.homes import Homes
 from tickroom_actors.store.hosts import Hosts
 from tickroom_actors.store.index import Index
@@ -21,7 +22,8 @@ class Store:
         self.homes = Homes(redis)
         self.hosts = Hosts(redis)
         self.results = Results(redis)
-        self.outbox = Outbox(redis, self.homes, self.results)
+        self.errands = Errands(redis)
+        self.outbox = Outbox(redis, self.homes, self.results, self.errands)
         self.rooms = RoomStore(redis)
         self.index = Index(redis, self.rooms)
 

@@ -5,18 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tickroom.errors import TickroomError
 from tickroom.sim.journal import HandBack
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Argument, Backend, Script
 
 _ACQUIRE = Script.load("acquire")
 _HAND_BACK = Script.load("hand_back")
+_SWAP = Script.load("swap_home")
+_FIELDS = ("room", "lease", "character", "linked_to", "guests")
 
 
 class Home(NamedTuple):
     room: str | None
     lease: int
     character: bytes | None  # as last handed back
+    linked_to: str | None = None  # of a guest: the account that its character went to. No room may have it again
+    guests: tuple[str, ...] = ()  # those whose characters came here
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.room or self.character or self.linked_to or self.guests)
 
 
 class Homes:
@@ -24,11 +33,18 @@ class Homes:
         self._redis = redis
 
     async def get(self, game: str, account: str) -> Home:
-        return _home(await self._redis.call("HMGET", keys.home(game, account), "room", "lease", "character"))
+        return _home(await self._redis.call("HMGET", keys.home(game, account), *_FIELDS))
 
     async def acquire(self, game: str, account: str, room: str) -> Home:
         """Leases the character to `room`, unless some room holds it. The answer says which room does."""
-        return _home(await self._redis.run(_ACQUIRE, [keys.home(game, account)], [room]))
+        home = _home(await self._redis.run(_ACQUIRE, [keys.home(game, account)], [room, *_FIELDS]))
+        if home.linked_to:
+            raise TickroomError("account_linked", "This guest has been linked to an account. Sign in to play it.")
+        return home
+
+    async def swap(self, game: str, account: str, before: Home, after: Home) -> bool:
+        """False, with nothing changed, unless the character is at home and still as it was `before`."""
+        return bool(await self._redis.run(_SWAP, [keys.home(game, account)], [*_contents(before), *_contents(after)]))
 
     async def hand_back(self, game: str, room: str, returned: HandBack) -> bool:
         """False if the lease was an old one, and so nothing changed."""
@@ -39,5 +55,10 @@ class Homes:
 
 
 def _home(values: Sequence[Any]) -> Home:
-    room, lease, character = values
-    return Home(room.decode() if room else None, int(lease or 0), character)
+    room, lease, character, linked_to, guests = values
+    linked = linked_to.decode() if linked_to else None, tuple((guests or b"").decode().split())
+    return Home(room.decode() if room else None, int(lease or 0), character, *linked)
+
+
+def _contents(home: Home) -> list[Argument]:
+    return [home.character or b"", home.linked_to or "", " ".join(home.guests)]

@@ -1,39 +1,40 @@
 """Effects on other hash slots. They enter a room's outbox with its commit, and leave it only once delivered.
 
 Anyone may deliver, any number of times, but always from the head and in order. Each destination ignores a repeat.
+Every destination is in Redis: a call or a transfer is only queued as an errand, so nothing here waits on another.
 """
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from tickroom.sim.journal import Effect, HandBack, Result
+from tickroom.sim.journal import Call, Effect, HandBack, Result, Transfer
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Backend, Script
+from tickroom_actors.store.errands import Errand, Errands, call_lane
 from tickroom_actors.store.homes import Homes
 from tickroom_actors.store.records import RoomRecord, pack, unpack
 from tickroom_actors.store.results import Results
-from tickroom_actors.tasks import log
 
 BATCH = 64
 
 _ACKNOWLEDGE = Script.load("acknowledge")
-_TAGS: dict[type, int] = {HandBack: 1, Result: 2}  # stored, so a tag keeps its meaning
+_TAGS: dict[type, int] = {HandBack: 1, Result: 2, Call: 3, Transfer: 4}  # stored, so a tag keeps its meaning
 _CLASSES = {tag: cls for cls, tag in _TAGS.items()}
 
 
 def pack_effects(effects: Sequence[Effect]) -> list[bytes]:
-    for kind in sorted({type(effect).__name__ for effect in effects if type(effect) not in _TAGS}):
-        log.warning("The rules asked for a %s, which this version cannot deliver.", kind)
-    return [pack([_TAGS[type(effect)], *astuple(effect)]) for effect in effects if type(effect) in _TAGS]
+    return [pack([_TAGS[type(effect)], *astuple(effect)]) for effect in effects]
 
 
 class Outbox:
-    def __init__(self, redis: Backend, homes: Homes, results: Results) -> None:
+    def __init__(self, redis: Backend, homes: Homes, results: Results, errands: Errands) -> None:
         self._redis = redis
         self._homes = homes
         self._results = results
+        self._errands = errands
 
     async def deliver(self, room: RoomRecord, effects: Sequence[bytes]) -> None:
         """Delivers committed effects, which must start at or before the head of the room's outbox."""
@@ -42,8 +43,14 @@ class Outbox:
             effect = _CLASSES[tag](*fields)
             if isinstance(effect, HandBack):
                 await self._homes.hand_back(room.game, room.id, effect)
-            else:
+            elif isinstance(effect, Result):
                 await self._results.add(room, effect)
+            else:
+                lane = call_lane(room.game, effect.service) if isinstance(effect, Call) else f"transfer/{room.game}"
+                # The digest tells apart two effects that took one number, in a room that was rewound between them.
+                name = f"{room.id}-{effect.number}-{hashlib.sha256(packed).hexdigest()[:12]}"
+                task = {"game": room.game, "room": room.id, "effect": fields}
+                await self._errands.add(Errand(lane, name, pack(task)))
         await self._redis.run(_ACKNOWLEDGE, keys.room(room.id), effects)
 
     async def flush(self, room: RoomRecord) -> None:

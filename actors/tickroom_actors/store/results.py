@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from typing import Any
 
@@ -13,6 +14,7 @@ from tickroom_actors.store.backend import Backend, Script
 from tickroom_actors.store.records import RoomRecord
 
 MAX_KEPT = 100_000  # for each game; the oldest go first
+KEEP_MS = 30 * 24 * 3600 * 1000
 MAX_PAGE = 1000
 REMEMBER_ENDED_MS = 7 * 24 * 3600 * 1000  # how long a process may be frozen in mid-delivery and still repeat nothing
 
@@ -33,17 +35,27 @@ class Results:
             "at_ms": result.at_ms,
             "data": result.data,
         }
-        stream_and_last = [keys.results(room.game), keys.last_result(room.game, room.id)]
-        await self._redis.run(_ADD, stream_and_last, [result.number, json.dumps(body), MAX_KEPT])
+        stream = keys.results(room.game)
+        touched = [stream, keys.last_result(room.game, room.id), f"{stream}:count"]
+        await self._redis.run(_ADD, touched, [result.number, json.dumps(body), MAX_KEPT, KEEP_MS])
 
-    async def read(self, game: str, cursor: str | None = None, limit: int = 100) -> tuple[list[dict[str, Any]], str]:
-        """The results after `cursor`, oldest first, and the cursor to pass next time."""
+    async def read(
+        self, game: str, cursor: str | None = None, limit: int = 100, most_bytes: float = math.inf
+    ) -> tuple[list[dict[str, Any]], str]:
+        """The results after `cursor`, oldest first, and the cursor to pass next time. The first fits, however large."""
         cursor = cursor or "0-0"
         if not _CURSOR.fullmatch(cursor):
             raise TickroomError("invalid_cursor", "The cursor is not one that an earlier page of results gave.")
         count = max(1, min(limit, MAX_PAGE))
         entries = await self._redis.call("XRANGE", keys.results(game), f"({cursor}", "+", "COUNT", count)
-        return [json.loads(fields[b"result"]) for _, fields in entries], entries[-1][0].decode() if entries else cursor
+        results: list[dict[str, Any]] = []
+        for position, fields in entries:
+            most_bytes -= len(fields[b"result"])
+            if results and most_bytes < 0:
+                break
+            results.append(json.loads(fields[b"result"]) | {"sequence": int(fields.get(b"sequence", 0))})
+            cursor = position.decode()
+        return results, cursor
 
     async def forget_room(self, room: RoomRecord) -> None:
         await self._redis.call("PEXPIRE", keys.last_result(room.game, room.id), REMEMBER_ENDED_MS, "NX")

@@ -39,7 +39,8 @@ def _game(build: str, manifest: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _room(record: RoomRecord, manifest: Mapping[str, Any]) -> dict[str, Any]:
-    seats, summary = manifest["kinds"][record.kind]["seats"], record.summary
+    kind, summary = manifest["kinds"][record.kind], record.summary
+    seats = kind["seats"]
     return {
         "id": record.id,
         "name": record.name,
@@ -50,7 +51,7 @@ def _room(record: RoomRecord, manifest: Mapping[str, Any]) -> dict[str, Any]:
         "free": summary.free if summary else seats,
         "spectators": summary.spectators if summary else 0,
         "locked": summary.locked if summary else False,
-        "options": record.options,
+        "options": {name: value for name, value in record.options.items() if name in kind["match_by"]},
         "listing": summary.listing if summary else {},
     }
 

@@ -52,7 +52,7 @@ async def resume(call: Call) -> dict[str, Any]:
     await call.gateway.matchmaker.count_join(place.account, call.caller.address)
     record = await call.gateway.rooms.get(place.room)
     await doors.admit(call.gateway.store, record.game, place.account, seated=True)
-    if record.state == "ended":
+    if record.state == "ended" and not await call.gateway.portals.forward(place):
         raise TickroomError("room_ended", "The room has ended.")
     return _seat(call, place)
 

@@ -9,11 +9,11 @@ from typing import Any
 import aiohttp
 
 from tickroom.client.gateways import Gateways, RequestError
-from tickroom.client.seat import Seat
+from tickroom.client.seat import Seat, Transfer
 from tickroom.wire.replica import Event, Snapshot
 from tickroom.wire.session import Gap, Reset
 
-__all__ = ["Event", "Gap", "RequestError", "Reset", "Seat", "Snapshot", "join"]
+__all__ = ["Event", "Gap", "RequestError", "Reset", "Seat", "Snapshot", "Transfer", "join"]
 
 
 @asynccontextmanager

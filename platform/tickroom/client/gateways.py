@@ -78,16 +78,23 @@ class Gateways:
             raise RequestError("connection_lost", f"The room's socket did not open ({cause}).") from error
 
     async def _post(self, path: str, body: Mapping[str, Any], token: str | None, timeout_s: float) -> dict[str, Any]:
+        return await self.request("POST", path, body, token, timeout_s)
+
+    async def request(
+        self, method: str, path: str, body: Mapping[str, Any] | None, token: str | None, timeout_s: float
+    ) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         timeout = aiohttp.ClientTimeout(total=timeout_s)
         causes = []
         for _ in range(len(self._urls)):
+            url = self._urls[0]
             try:
-                async with self._http.post(self._urls[0] + path, json=body, headers=headers, timeout=timeout) as reply:
+                async with self._http.request(method, url + path, json=body, headers=headers, timeout=timeout) as reply:
                     return await _read(reply)
             except (aiohttp.ClientError, TimeoutError) as error:
-                causes.append(f"{self._urls[0]} ({str(error) or 'timed out'})")
-                self.rotate()
+                causes.append(f"{url} ({str(error) or 'timed out'})")
+                if self._urls[0] == url:  # or another request has already moved on
+                    self.rotate()
         raise RequestError("gateway_unreachable", f"No gateway answered: {'; '.join(causes)}.")
 
 

@@ -7,7 +7,7 @@ import contextlib
 import random
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import aiohttp
 
@@ -21,6 +21,13 @@ LEAVE_S = 3
 MAX_BACKOFF_S = 2.0
 
 Status = Literal["live", "paused", "reconnecting", "closed"]
+
+
+class Transfer(NamedTuple):
+    """The seat has gone through a portal. All that follows is of the room that it is in now."""
+
+    room: str
+    kind: str
 
 
 def _now_ms() -> float:
@@ -42,9 +49,12 @@ class Seat:
         self._gateways = gateways
         self._resume_s = resume_s
         self._resume_token: str | None = None
-        self._session = Session()
-        self._events: deque[Event | Gap | Reset] = deque()
-        self._replies: dict[int, Reply | None] = {}
+        self._session = Session()  # of the room that is shown
+        self._wired = self._session  # of the room that the socket is in: another, until that one's first snapshot
+        self._place = (self.room, self.id)  # of the socket
+        self._leaving = False
+        self._events: deque[Event | Gap | Reset | Transfer] = deque()
+        self._replies: dict[tuple[Session, int], Reply | None] = {}
         self._returned: Snapshot | None = None
         self._changed = asyncio.Event()
         self._to_send = asyncio.Event()
@@ -75,8 +85,8 @@ class Seat:
         """The next tick's snapshot. In a turn-based room, the newest that this method has not yet returned."""
         self._check_open()
         if self.game["tick_hz"]:
-            tick = self.latest.tick
-            await self._until(lambda: self.latest.tick != tick)
+            shown = (self._session, self.latest.tick)
+            await self._until(lambda: (self._session, self.latest.tick) != shown)
         else:
             await self._until(lambda: self.latest is not self._returned)
         self._returned = self.latest
@@ -85,13 +95,13 @@ class Seat:
     async def command(self, name: str, /, **arguments: Any) -> Any:
         """Runs a command at most once, and returns its reply or raises its refusal."""
         self._check_open()
-        seq = self._session.command(name, arguments)
-        self._replies[seq] = None
+        key = (self._session, self._session.command(name, arguments))
+        self._replies[key] = None
         self._to_send.set()
         try:
-            await self._until(lambda: self._replies[seq] is not None)
+            await self._until(lambda: self._replies[key] is not None)
         finally:
-            reply = self._replies.pop(seq)
+            reply = self._replies.pop(key)
         assert reply is not None
         if reply.error:
             raise reply.error
@@ -104,7 +114,7 @@ class Seat:
                 return each
         raise self.reason or AssertionError
 
-    async def events(self) -> AsyncIterator[Event | Gap | Reset]:
+    async def events(self) -> AsyncIterator[Event | Gap | Reset | Transfer]:
         """Unread events, in order and once, until the seat is closed."""
         while True:
             await self._until(lambda: bool(self._events) or self.status == "closed")
@@ -116,7 +126,8 @@ class Seat:
         """Gives up the seat. If the room cannot be told in a few seconds, its grace period frees the seat instead."""
         try:
             if self.status != "closed":
-                self._session.leave()
+                self._leaving = True
+                self._wired.leave()
                 self._to_send.set()
                 await asyncio.wait([self._task], timeout=LEAVE_S)
         finally:
@@ -190,7 +201,7 @@ class Seat:
                     self._on_notice(parse_json_object(message.data))
         finally:
             writer.cancel()
-            self._session.disconnected()
+            self._wired.disconnected()
             await socket.close()
         raise RequestError("connection_lost", "The room's socket closed.")
 
@@ -198,9 +209,9 @@ class Seat:
         with contextlib.suppress(ConnectionError):  # the reader sees it too
             while True:
                 self._to_send.clear()
-                for payload in self._session.take_output(_now_ms()):
+                for payload in self._wired.take_output(_now_ms()):
                     await socket.send_bytes(payload)
-                due_ms = self._session.due_ms
+                due_ms = self._wired.due_ms
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout_at(None if due_ms is None else due_ms / 1000):
                         await self._to_send.wait()
@@ -209,6 +220,10 @@ class Seat:
         kind = notice.get("type")
         if kind == "seat":
             self._resume_token = notice["resume"]
+            if (place := (notice["room"], notice["seat"])) != self._place:
+                self._place, self._wired = place, Session()
+                if self._leaving:
+                    self._wired.leave()
         elif kind == "status" and notice["state"] == "paused":
             self.status, self.reason = "paused", TickroomError(notice.get("reason") or "paused", "The room is paused.")
         elif kind == "status" and self.status == "paused":
@@ -219,21 +234,33 @@ class Seat:
 
     def _on_binary(self, payload: bytes) -> None:
         now_ms = _now_ms()
-        for happening in self._session.receive(payload, now_ms):
+        for happening in self._wired.receive(payload, now_ms):
             self._on_happening(happening)
-        if (due_ms := self._session.due_ms) is not None and due_ms <= now_ms:
+        if (due_ms := self._wired.due_ms) is not None and due_ms <= now_ms:
             self._to_send.set()
         self._notify()
 
     def _on_happening(self, happening: Happening) -> None:
         if isinstance(happening, Snapshot):
+            if self._session is not self._wired:
+                self._arrive()
             if self.status == "reconnecting":
                 self.status, self.reason = "live", None
         elif isinstance(happening, Reply):
-            if happening.seq in self._replies:
-                self._replies[happening.seq] = happening
+            if (key := (self._wired, happening.seq)) in self._replies:
+                self._replies[key] = happening
         else:
-            self._events.append(happening)
-            if len(self._events) > MAX_UNREAD_EVENTS:
-                self._events.popleft()
-                self._events[0] = Gap(self._events[0].tick)
+            self._keep(happening)
+
+    def _arrive(self) -> None:
+        (self.room, self.id), self.code, self._session = self._place, None, self._wired
+        error = TickroomError("transferred", "The seat went to another room before the command was answered.")
+        for key, reply in self._replies.items():
+            self._replies[key] = reply or Reply(key[1], error=error)
+        self._keep(Transfer(self.room, self.game["kind"]))
+
+    def _keep(self, event: Event | Gap | Reset | Transfer) -> None:
+        self._events.append(event)
+        if len(self._events) > MAX_UNREAD_EVENTS:
+            self._events.popleft()
+            self._events[0] = Gap(getattr(self._events[0], "tick", 0))
