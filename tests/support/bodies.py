@@ -36,10 +36,10 @@ class Grounds(Room):
 
 
 @cache
-def yard_build(rules, toml=FLOOR):
+def yard_build(rules, toml=FLOOR, level=None):
     """`rules` define the bodies, and may define the room, `Yard(Grounds)`."""
     room = "" if "class Yard" in rules else "\nclass Yard(Grounds): pass\n"
-    return make_build(WALKER + dedent(rules) + room, toml)
+    return make_build(WALKER + dedent(rules) + room, toml, level and {"level.glb": level})
 
 
 def yard(rules, toml=FLOOR, **options):

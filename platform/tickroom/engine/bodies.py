@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from tickroom.engine import stage
@@ -84,11 +84,13 @@ class Bodies:
         row = self._rows[slot]
         return row.format.read(self._bytes, row.address)
 
-    def place_rigid(self, slot: int, pos: Vec3, vel: Vec3, rotation: Quat) -> None:
-        """A solver's write, which is trusted to be finite and on the grids."""
-        state = self._rows[slot].address + self._layout["state_offset"]
-        _MOTION.pack_into(self._bytes, state, *pos, *vel)
-        _ROTATION.pack_into(self._bytes, state + ROTATION_WORD * WORD, *rotation)
+    def place_rigid(self, placed: Iterable[tuple[int, Vec3, Vec3, Quat]]) -> None:
+        """Writes each slot's `pos`, `vel` and `rotation`. A solver's numbers are trusted to be on the grids."""
+        memory, rows, offset = self._bytes, self._rows, self._layout["state_offset"]
+        for slot, (x, y, z), (dx, dy, dz), (i, j, k, w) in placed:
+            state = rows[slot].address + offset
+            _MOTION.pack_into(memory, state, x, y, z, dx, dy, dz)
+            _ROTATION.pack_into(memory, state + ROTATION_WORD * WORD, i, j, k, w)
         self._colliders_current = False
 
     def touching(self, slot: int) -> Touching | None:

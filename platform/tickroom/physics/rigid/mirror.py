@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from math import hypot
 from typing import Any
 
 from tickroom.physics.rigid import locks
 from tickroom.physics.rigid.body import AXES, Joint, RigidBody
-from tickroom.physics.rigid.motion import Motion, is_tame, rounded, tamed
+from tickroom.physics.rigid.limits import MAX_COORDINATE_M, MAX_SPEED
+from tickroom.physics.rigid.motion import Motion, rounded, tamed
 from tickroom.physics.rigid.profiles import watches
 from tickroom.physics.rigid.solver import DRIVEN_KG, ZERO, Solver
 from tickroom.physics.rigid.terrain import Terrain
@@ -110,15 +112,15 @@ class Mirror:
 
     def moved(self) -> list[Twin]:
         """Reads the solver. Returns the bodies whose `motion` has changed, for their fields to be written."""
-        read, changed = self.solver.read, []
-        for twin in self.moving.values():
-            pos, rotation, vel, spin = read(twin.handle)
-            if twin.rigid.centre != ZERO:
+        twins, changed = self.moving.values(), []
+        readings = self.solver.read_all([twin.handle for twin in twins])
+        for twin, (pos, rotation, vel, spin) in zip(twins, readings, strict=True):
+            if twin.rigid.off_centre:
                 pos = Vec3(*pos) - Quat(*rotation).rotate(twin.rigid.centre)
             motion = rounded(pos, rotation, vel, spin)
             if motion != twin.motion:
                 changed.append(twin)
-                if is_tame(motion):
+                if hypot(*pos) < MAX_COORDINATE_M and hypot(*vel, *spin, *rotation) < MAX_SPEED:  # a NaN fails too
                     twin.motion = motion
                 else:
                     self.put(twin, tamed(motion), anew=True)

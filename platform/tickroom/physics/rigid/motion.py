@@ -24,20 +24,14 @@ class Motion(NamedTuple):
 
 def rounded(pos: Floats, rotation: Floats, vel: Floats, spin: Floats) -> Motion:
     (x, y, z), (i, j, k, w), (dx, dy, dz), (sx, sy, sz) = pos, rotation, vel, spin
+    far, turn, fast = _POS, _TURN, _VEL
     parts = (
-        _new(Vec3, (x + _POS - _POS, y + _POS - _POS, z + _POS - _POS)),
-        _new(Quat, (i + _TURN - _TURN, j + _TURN - _TURN, k + _TURN - _TURN, w + _TURN - _TURN)),
-        _new(Vec3, (dx + _VEL - _VEL, dy + _VEL - _VEL, dz + _VEL - _VEL)),
-        _new(Vec3, (sx + _VEL - _VEL, sy + _VEL - _VEL, sz + _VEL - _VEL)),
+        _new(Vec3, (x + far - far, y + far - far, z + far - far)),
+        _new(Quat, (i + turn - turn, j + turn - turn, k + turn - turn, w + turn - turn)),
+        _new(Vec3, (dx + fast - fast, dy + fast - fast, dz + fast - fast)),
+        _new(Vec3, (sx + fast - fast, sy + fast - fast, sz + fast - fast)),
     )
     return _new(Motion, parts)
-
-
-def is_tame(motion: Motion) -> bool:
-    """A quick test, which a NaN fails. What passes it is within bounds."""
-    (x, y, z), rotation, (dx, dy, dz), (sx, sy, sz) = motion
-    slow = dx * dx + dy * dy + dz * dz + sx * sx + sy * sy + sz * sz <= MAX_SPEED * MAX_SPEED
-    return slow and x * x + y * y + z * z <= MAX_COORDINATE_M * MAX_COORDINATE_M and rotation[3] <= 2.0
 
 
 def tamed(motion: Motion) -> Motion:

@@ -20,6 +20,7 @@ Floats = Sequence[float]
 DRIVEN_KG = 1e15
 ZERO = Vec3()
 EASE_OUT = 3.0  # overlaps shrink at this rate a second; more adds to every bounce, and less lets piles sink
+CONTACT_SHARE = 0.001  # of a body's size: contacts this far apart are kept; more makes a fast ball hop on a mesh
 CCD_SHARE = 0.8  # of the largest ball inside a body; with all of it, a body that rests on a floor would stick to it
 
 
@@ -66,6 +67,7 @@ class Solver:
             numSolverIterations=self._iterations,
             deterministicOverlappingPairs=1,
             collisionFilterMode=0,
+            contactBreakingThreshold=CONTACT_SHARE,
             contactERP=min(EASE_OUT * self.dt, 0.2),
         )
 
@@ -128,8 +130,11 @@ class Solver:
 
     def read(self, handle: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Its centre, rotation, velocity and spin."""
-        bullet, client = self._bullet, self._client
-        return bullet.getBasePositionAndOrientation(handle, client) + bullet.getBaseVelocity(handle, client)  # type: ignore[no-any-return]
+        return self.read_all((handle,))[0]
+
+    def read_all(self, handles: Iterable[int]) -> list[tuple[Floats, Floats, Floats, Floats]]:
+        pose, velocity, client = self._bullet.getBasePositionAndOrientation, self._bullet.getBaseVelocity, self._client
+        return [pose(handle, client) + velocity(handle, client) for handle in handles]
 
     def place(self, handle: int, centre: Floats, rotation: Floats) -> None:
         """This stops it too."""

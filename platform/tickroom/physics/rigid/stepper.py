@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgpack
+
 from tickroom.physics.rigid import walkers
 from tickroom.physics.rigid.body import RigidBody
 from tickroom.physics.rigid.mirror import Load, Mirror, Twin
@@ -13,7 +15,6 @@ from tickroom.physics.rigid.solver import ZERO
 from tickroom.physics.rigid.touches import Change, Touched, watch
 from tickroom.physics.rigid.walkers import Push, Ride
 from tickroom.rules.entity import Entity
-from tickroom.sim.state import pack_row
 from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Stepper:
         self.dirty: set[int] = set()  # entities that the solver may not have up to date
         self.stale = True  # whether the solver must be rebuilt before it is used
         self._world = world
+        self._packer = msgpack.Packer()  # it gives what `pack_row` does, without making a packer for each row
         self._entities: dict[int, Any] = world.state.entities
         self._walking = [cls for cls in world.kind.declared.entities.values() if hasattr(cls, "move")]
 
@@ -116,21 +118,25 @@ class Stepper:
         twins, engine = self.mirror.twins, self._world.engine
         assert engine is not None
         before = {key: twins[ride.body].motion for key, ride in rides.items()}
-        for twin in self.mirror.moved():
-            if in_handler:
-                self.write(twin.entity, twin.motion._asdict(), True)
-            else:
-                self._write_motion(twin)
+        if in_handler:
+            for twin in self.mirror.moved():
+                self.write(twin.entity, twin.motion._asdict(), in_handler)
+        else:
+            self._write_motions(self.mirror.moved())
         for key, ride in rides.items():
             walker, after = self._entities[key], twins[ride.body].motion
             if after[:2] != before[key][:2]:
                 self.write(walker, {"pos": walkers.carried(engine, walker, ride, before[key], after)}, in_handler)
 
-    def _write_motion(self, twin: Twin) -> None:
+    def _write_motions(self, twins: list[Twin]) -> None:
         """What `State.write` does, with less ado: this is most of what a body costs beside the solver."""
-        body, state = twin.entity, self._world.state
-        row = list(body._row)
-        row[_POS], row[_ROTATION], row[_VEL], row[_SPIN] = pos, rotation, vel, body._values[_SPIN] = twin.motion
-        body._body.engine.place_rigid(body._body.slot, pos, vel, rotation)
-        state.space.moved.add(body._id)
-        state._set_row(body, tuple(row), pack_row(body, row))
+        state, pack, placed = self._world.state, self._packer.pack, []
+        for twin in twins:
+            body = twin.entity
+            row = list(body._row)
+            row[_POS], row[_ROTATION], row[_VEL], row[_SPIN] = pos, rotation, vel, body._values[_SPIN] = twin.motion
+            placed.append((body._body.slot, pos, vel, rotation))
+            state._set_row(body, tuple(row), pack((body._id, type(body).__name__, row)))
+        state.space.moved.update(self.mirror.moving)
+        assert state.engine is not None
+        state.engine.place_rigid(placed)

@@ -58,6 +58,7 @@ class Rigid:
         self.collides_with = collides_with
         self._check(centre_of_mass)
         self.centre = (centroid(shape) if centre_of_mass is None else centre_of_mass) if self.dynamic else Vec3()
+        self.off_centre = self.centre != Vec3()
         self.inertia = inertia(shape, self.mass)
         self.inverse_mass = self.free / self.mass if self.dynamic else Vec3()
 
