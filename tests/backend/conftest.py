@@ -1,0 +1,47 @@
+import contextlib
+import logging
+
+import pytest
+
+from support.gateways import OPERATOR, open_front
+from support.hosts import LocalHosts
+from support.studio import SECRET, SIGN_IN, deploy_realm, open_service
+from tickroom.backend import Backend
+
+
+@pytest.fixture
+async def hosts(redis_url):
+    async with LocalHosts(redis_url, spares=3) as running:
+        yield running
+
+
+@pytest.fixture
+async def start(redis_url, hosts):
+    async with contextlib.AsyncExitStack() as stack:
+        yield lambda **settings: stack.enter_async_context(open_front(redis_url, **SIGN_IN | settings))
+
+
+@pytest.fixture
+async def front(start):
+    started = await start()
+    await deploy_realm(started)
+    return started
+
+
+@pytest.fixture
+async def backend(front):
+    async with Backend(front.url, "realm", OPERATOR) as client:
+        yield client
+
+
+@pytest.fixture
+async def shop(backend):
+    async with open_service() as service:
+        await backend.set_service("shop", service.url, SECRET)
+        yield service
+
+
+@pytest.fixture(autouse=True)
+def no_logged_failure(caplog):
+    yield
+    assert not [each.getMessage() for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
