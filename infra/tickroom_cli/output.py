@@ -34,10 +34,16 @@ def print_error(error: TickroomError) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    click.echo(format_table(headings, rows))
+
+
+def format_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [["-" if cell is None else printable(str(cell)).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
-    for row in ([heading.upper() for heading in headings], *cells):
-        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in ([heading.upper() for heading in headings], *cells)
+    )
 
 
 def progress(line: str) -> None:
