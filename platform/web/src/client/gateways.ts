@@ -45,9 +45,14 @@ export class Gateways {
     this.#urls.push(...this.#urls.splice(0, 1));
   }
 
-  async post<Reply>(path: string, body: object, token?: string, timeoutMs = REQUEST_MS): Promise<Reply> {
+  async accountOf(token: string): Promise<string> {
+    return (await this.post<{ account: string }>("/v1/account", null, token)).account;
+  }
+
+  /** Without a body, it is a GET. */
+  async post<Reply>(path: string, body: object | null, token?: string, timeoutMs = REQUEST_MS): Promise<Reply> {
     const headers = { "Content-Type": "application/json", ...(token ? { Authorization: `Bearer ${token}` } : {}) };
-    const request = { method: "POST", headers, body: JSON.stringify(body) };
+    const request = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
     for (let left = this.#urls.length; left > 0; left--) {
       const response = await fetch(this.current + path, { ...request, signal: AbortSignal.timeout(timeoutMs) }).catch(
         () => null,

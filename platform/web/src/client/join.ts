@@ -67,6 +67,9 @@ async function askForSeat(
 async function requestSeat(gateways: Gateways, memory: Memory, game: string, wanted: JoinOptions, token: string) {
   const { room, id, code, kind, options, spectate, party } = wanted;
   const path = `/v1/games/${encodeURIComponent(game)}/join`;
+  const resume = wasReloaded() ? memory.get("seat")?.resume : undefined;
+  const beyond = resume && (await gateways.post<Grant>("/v1/resume", { resume }).catch(() => null));
+  if (beyond && (await gateways.accountOf(token)) === beyond.account) return beyond;
   // The gateway finds an account's seat in any other room, but asking for a private one again would make a second.
   const earlierCode = wanted.private && wasReloaded() ? memory.get("seat")?.code : null;
   const earlier =

@@ -11,13 +11,21 @@ const SILENT_BEATS_PAUSED = 15; // a paused room answers no pings
 const RESUME_MS = 5000;
 const MAX_BACKOFF_MS = 3000;
 
+export interface Place {
+  readonly room: string;
+  readonly seat: number;
+  readonly resume: string;
+}
+
 type Notice =
-  | { type: "seat"; resume: string }
+  | ({ type: "seat" } & Place)
   | { type: "status"; state: "paused" | "live"; reason?: string }
   | { type: "error"; error: { code: string; message: string }; retry: boolean }
   | { type: "build"; error: string | null };
 
 export interface LineListener {
+  /** Whose messages follow: said when a socket opens, and again after each portal. */
+  seated(place: Place): void;
   message(payload: Uint8Array): void;
   /** Time to ping. */
   beat(): void;
@@ -87,6 +95,7 @@ export class Line {
   #onNotice(notice: Notice): void {
     if (notice.type === "seat") {
       this.#resumeToken = notice.resume;
+      this.#listener.seated(notice);
     } else if (notice.type === "status") {
       this.#paused = notice.state === "paused";
       this.#listener.paused(this.#paused ? new TickroomError(notice.reason || "paused", "The room is paused.") : null);

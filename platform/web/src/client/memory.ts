@@ -9,7 +9,8 @@ type Store = NonNullable<JoinOptions["storage"]>;
 
 interface Remembered {
   guest: string;
-  seat: { room: string; seat: number; code: string | null; eventCursor: number | null };
+  /** `resume` is kept only beyond a portal, where asking for the first room again would not lead. */
+  seat: { room: string; seat: number; code: string | null; eventCursor: number | null; resume?: string };
 }
 
 let tabStorage: Promise<Store | null> | undefined;

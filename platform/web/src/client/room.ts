@@ -1,10 +1,10 @@
 /** The handle that a game's page holds: the core, given a socket, timers and downloads. */
 
 import { Core } from "./core.js";
-import { coded, TickroomError } from "./errors.js";
+import { coded, guarded, TickroomError } from "./errors.js";
 import type { Gateways, Grant } from "./gateways.js";
 import { loadEngine } from "./kernels.js";
-import { Line } from "./line.js";
+import { Line, type Place } from "./line.js";
 import type { Memory } from "./memory.js";
 import type {
   Fields,
@@ -22,22 +22,27 @@ import type {
 const LEAVE_MS = 3000;
 const RELOAD_KERNEL_MS = 5000;
 const MAX_EARLY_EVENTS = 1024;
+const RELAYED = ["snapshot", "event", "gap", "reset", "status", "game", "buildError", "warning"] as const;
 
 export class JoinedRoom implements Room {
-  readonly id: string;
-  readonly seat: number;
+  id: string;
+  seat: number;
+  code: string | null;
   readonly account: string;
-  readonly code: string | null;
   readonly token: string;
   /** Settles when the first state has arrived, or the seat has closed without any. */
   readonly seated: Promise<void>;
   readonly #gateways: Gateways;
   readonly #memory: Memory;
-  readonly #core = new Core(
-    (payload) => this.#line.send(payload),
-    () => performance.now(),
-  );
   readonly #line: Line;
+  readonly #listeners = new Map<keyof RoomEvents, Set<(value: never) => void>>();
+  readonly #predictors = new Map<Predictor<unknown>, () => void>(); // each with what removes it from the core
+  #core: Core; // of the room that is shown
+  #wired: Core; // of the room that the socket is in: after a portal, another until its first state has come
+  #place: Omit<Place, "resume">;
+  #resume: string | undefined;
+  #beyondPortal = false;
+  #leaving = false;
   #status: Status = "reconnecting";
   #reason: TickroomError | null = null;
   #buildError: string | null = null;
@@ -51,10 +56,15 @@ export class JoinedRoom implements Room {
     this.token = token;
     this.#gateways = gateways;
     this.#memory = memory;
+    this.#place = grant;
+    this.#core = this.#wired = this.#newCore();
     this.#line = this.#connect(grant.url);
     this.seated = this.#watchCore();
     const earlier = memory.get("seat");
-    if (earlier?.room === this.id && earlier.seat === this.seat) this.#core.session.eventCursor = earlier.eventCursor;
+    if (earlier?.room === this.id && earlier.seat === this.seat) {
+      this.#core.session.eventCursor = earlier.eventCursor;
+      this.#beyondPortal = earlier.resume !== undefined;
+    }
     this.#remember(null);
     globalThis.addEventListener?.("pagehide", this.#onPageHide);
   }
@@ -104,11 +114,15 @@ export class JoinedRoom implements Room {
       this.#earlyEvents = null;
       queueMicrotask(() => early.forEach((event) => this.#core.announce("event", event)));
     }
-    return this.#core.on(name, listener);
+    return this.#listen(name, listener);
   }
 
   predict<Effect>(predictor: Predictor<Effect>): () => void {
-    return this.#core.predict(predictor);
+    this.#predictors.set(predictor, this.#core.predict(predictor));
+    return () => {
+      this.#predictors.get(predictor)?.();
+      this.#predictors.delete(predictor);
+    };
   }
 
   fileUrl(path: string): string {
@@ -118,9 +132,10 @@ export class JoinedRoom implements Room {
 
   async leave(): Promise<void> {
     if (this.#status === "closed") return;
-    this.#core.session.leave();
+    this.#leaving = true;
+    this.#wired.session.leave();
     const timer = setTimeout(() => this.abandon(new TickroomError("left", "You left the room.")), LEAVE_MS);
-    await new Promise<void>((resolve) => this.#core.on("status", (status) => status === "closed" && resolve()));
+    await new Promise<void>((resolve) => this.#listen("status", (status) => status === "closed" && resolve()));
     clearTimeout(timer);
   }
 
@@ -128,37 +143,78 @@ export class JoinedRoom implements Room {
     this.#line.close(reason);
   }
 
+  #listen<Name extends keyof RoomEvents>(name: Name, listener: (value: RoomEvents[Name]) => void): () => void {
+    const listeners = this.#listeners.get(name) ?? new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  #emit<Name extends keyof RoomEvents>(name: Name, value: RoomEvents[Name]): void {
+    for (const listener of Array.from(this.#listeners.get(name) ?? [])) guarded(() => listener(value as never));
+  }
+
+  /** Each room has a core of its own, so that nothing numbered in one can be mistaken for the next's. */
+  #newCore(): Core {
+    const core: Core = new Core(
+      (payload) => core === this.#wired && this.#line.send(payload),
+      () => performance.now(),
+    );
+    core.on("game", () => core !== this.#core && this.#arrive(core));
+    for (const name of RELAYED) core.on(name, (value) => core === this.#core && this.#emit(name, value));
+    return core;
+  }
+
+  #onSeated(place: Place): void {
+    const moved = place.room !== this.#place.room || place.seat !== this.#place.seat;
+    [this.#place, this.#resume] = [place, place.resume];
+    if (moved) {
+      this.#beyondPortal = true;
+      this.#core.pause();
+      this.#wired = this.#newCore();
+      if (this.#leaving) this.#wired.session.leave();
+    }
+    this.#remember(null);
+  }
+
+  #arrive(core: Core): void {
+    const left = this.#core;
+    left.session.failCommands(new TickroomError("transferred", "You went to another room before it was answered."));
+    left.close();
+    [this.#core, this.id, this.seat, this.code] = [core, this.#place.room, this.#place.seat, null];
+    for (const predictor of this.#predictors.keys()) this.#predictors.set(predictor, core.predict(predictor));
+    this.#emit("transfer", undefined);
+  }
+
   #connect(url: string): Line {
-    const core = this.#core;
     return new Line(this.#gateways, url, {
+      seated: (place) => this.#onSeated(place),
       message: (payload) => {
-        core.receive(payload);
+        this.#wired.receive(payload);
         this.#schedule();
       },
-      beat: () => core.session.ping(performance.now()),
+      beat: () => this.#wired.session.ping(performance.now()),
       paused: (reason) => {
-        if (reason) core.pause();
+        if (reason) this.#wired.pause();
         if (reason || this.#status === "paused") this.#setStatus(reason ? "paused" : "live", reason);
       },
       lost: (reason) => {
-        core.session.disconnected();
-        core.pause();
+        this.#wired.session.disconnected();
+        this.#wired.pause();
         this.#setStatus("reconnecting", reason);
       },
       closed: (reason) => this.#onClosed(reason),
-      built: (error) => core.announce("buildError", (this.#buildError = error)),
+      built: (error) => this.#core.announce("buildError", (this.#buildError = error)),
     });
   }
 
   #watchCore(): Promise<void> {
-    const core = this.#core;
-    core.on("game", (game) => void this.#loadEngine(game));
-    core.on("event", (event) => {
+    this.#listen("game", (game) => void this.#loadEngine(game));
+    this.#listen("event", (event) => {
       if (this.#earlyEvents && this.#earlyEvents.push(event) > MAX_EARLY_EVENTS) this.#earlyEvents.shift();
     });
     return new Promise((resolve, reject) => {
-      core.on("status", (status) => status === "closed" && reject(this.#reason));
-      core.on("snapshot", () => {
+      this.#listen("status", (status) => status === "closed" && reject(this.#reason));
+      this.#listen("snapshot", () => {
         if (this.#status === "reconnecting") this.#setStatus("live", null);
         resolve();
       });
@@ -210,9 +266,11 @@ export class JoinedRoom implements Room {
     this.#schedule();
   }
 
-  readonly #onPageHide = () => this.#remember(this.#core.session.eventCursor);
+  readonly #onPageHide = () => this.#remember(this.#wired.session.eventCursor);
 
   #remember(eventCursor: number | null): void {
-    this.#memory.set("seat", { room: this.id, seat: this.seat, code: this.code, eventCursor });
+    const { room, seat } = this.#place;
+    const resume = this.#beyondPortal ? this.#resume : undefined;
+    this.#memory.set("seat", { room, seat, code: this.code, eventCursor, resume });
   }
 }

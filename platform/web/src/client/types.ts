@@ -169,6 +169,8 @@ export interface RoomEvents {
   reset: undefined;
   status: Status;
   game: GameInfo;
+  /** You went through a portal: `id`, `seat`, `game` and `snapshot` are now the other room's. `game` follows. */
+  transfer: undefined;
   /** Under `tickroom dev`: why the rules do not build, or null once they do again. */
   buildError: string | null;
   /** Something failed and the room goes on, such as loading the kernel that prediction needs. */
@@ -210,7 +212,7 @@ export interface Stats {
   readonly bytesReceived: number;
 }
 
-/** Your seat in a room. It outlives sockets, failovers and deploys. */
+/** Your seat in a room. It outlives sockets, failovers and deploys, and follows you through portals. */
 export interface Room {
   readonly id: string;
   readonly seat: number;
