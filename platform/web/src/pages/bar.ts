@@ -20,7 +20,9 @@ export function fillBar(bar: HTMLElement, room: Room, place: string, address: st
     void share(address, notices);
   });
   const leave = button("", "Leave", () => void room.leave().finally(() => location.assign("/")));
-  bar.append(element("h1", "", room.game.title), element("bdi", "place", place), ping, invite, leave);
+  const where = element("bdi", "place", place);
+  room.on("transfer", () => setText(where, room.game.kind));
+  bar.append(element("h1", "", room.game.title), where, ping, invite, leave);
 }
 
 async function share(address: string, notices: Notices): Promise<void> {

@@ -37,6 +37,7 @@ export class DefaultViewer implements Viewer {
   readonly #controls: Controls;
   readonly #listeners = new Set<FrameListener>();
   readonly #ended = new AbortController();
+  #left = new AbortController();
   #level = new DrawnLevel(null, []);
   #levelKey = "";
   #watched = 0;
@@ -73,14 +74,12 @@ export class DefaultViewer implements Viewer {
       "abort",
       this.#room.on("game", () => void this.#showGame()),
     );
+    this.#ended.signal.addEventListener(
+      "abort",
+      this.#room.on("transfer", () => this.#onTransfer()),
+    );
     await this.#showGame();
-    await attachSystems({
-      viewer: this,
-      room: this.#room,
-      signal: this.#ended.signal,
-      body: (id) => this.#figures.byId.get(id)?.body,
-      warn: (message) => this.#warn(message),
-    });
+    await this.#attachSystems();
     this.#draw(performance.now());
     this.renderer.setAnimationLoop((nowMs) => this.#draw(nowMs));
   }
@@ -118,6 +117,39 @@ export class DefaultViewer implements Viewer {
     this.#frame.remove();
   }
 
+  /** A system, and its frame listeners, last only as long as the stay in one room. */
+  #attachSystems(): Promise<void> {
+    const signal = AbortSignal.any([this.#ended.signal, this.#left.signal]);
+    const onFrame = (listener: FrameListener) => {
+      const stop = signal.aborted ? () => {} : this.onFrame(listener);
+      signal.addEventListener("abort", stop);
+      return stop;
+    };
+    const viewer = new Proxy<Viewer>(this, {
+      get: (_, key: keyof Viewer) => {
+        const value = this[key];
+        return key === "onFrame" ? onFrame : typeof value === "function" ? value.bind(this) : value;
+      },
+    });
+    return attachSystems({
+      viewer,
+      room: this.#room,
+      signal,
+      body: (id) => this.#figures.byId.get(id)?.body,
+      warn: (message) => this.#warn(message),
+    });
+  }
+
+  /** Entity ids mean other things in the new room, and its kind may use other systems. */
+  #onTransfer(): void {
+    const { game, snapshot } = this.#room;
+    this.#left.abort();
+    this.#left = new AbortController();
+    this.#figures.reset(game.schema.entities);
+    this.orbit.yaw = snapshot.me?.heading ?? this.orbit.yaw;
+    void this.#attachSystems();
+  }
+
   #makeControls(): Controls {
     const host = {
       room: this.#room,
@@ -132,9 +164,9 @@ export class DefaultViewer implements Viewer {
   }
 
   async #showGame(): Promise<void> {
-    const { build, level, schema } = this.#room.game;
+    const { build, kind, level, schema } = this.#room.game;
     this.#controls.rebind();
-    const key = `${build} ${level?.name}`;
+    const key = `${build} ${kind} ${level?.name}`;
     if (key === this.#levelKey) return;
     this.#levelKey = key;
     const failed = (error: unknown) => this.#warn(`The level cannot be drawn: ${messageOf(error)}`);
