@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Literal, TypeVar
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Entry, Outcome, Summary
+from tickroom.sim.journal import Entry, Fault, Outcome, Summary
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.views import snapshot
 from tickroom_actors.errors import StoreFull, StoreUnavailable
@@ -58,6 +58,7 @@ class Ledger:
         self.behind = False  # Redis has lost writes, so the next one must be a full checkpoint
         self.outbox = deque(stored.outbox)
         self.tasks = Tasks()
+        self.last_fault: Fault | None = None  # by which a canary is judged
         self._store, self._world, self._room, self._writer, self._announce = store, world, room, writer, announce
         self._seq, self._hash = stored.seq, stored.hash
         self._summary = b""
@@ -93,13 +94,15 @@ class Ledger:
     ) -> bool:
         """False if Redis is behind or full. The step then stays uncommitted until a full checkpoint follows it."""
         self._unwritten += pack_effects(outcome.effects)
+        self.last_fault = outcome.faults[-1] if outcome.faults else self.last_fault
         packed = pack(summary._replace(due_ms=None))
         step = Step(sim.seq, self._hash, outcome.hash, sim.tick, packed, self._unwritten)
         if outcome.save is None:
             verdict = await self._append(step._replace(summary=b"" if packed == self._summary else packed), entry)
         else:
             view = pack_view(snapshot(sim, self._writer.generation, None))
-            verdict = await self._save(step, Checkpoint(outcome.save, sim.build.id, fingerprint(), view, state, build))
+            saved = Checkpoint(outcome.save, sim.build.id, fingerprint(), view, state, build)
+            verdict = await self._save(step, saved._replace(entry=entry, replay_days=sim.config["replay_days"]))
         self.behind = verdict is not Verdict.OK
         if not self.behind:
             self._seq, self._hash, self._summary = sim.seq, outcome.hash, packed

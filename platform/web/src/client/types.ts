@@ -93,6 +93,8 @@ export interface GameInfo {
   readonly systems: Readonly<Record<string, unknown>>;
   /** The path of the game's view.js. */
   readonly view: string | null;
+  /** Differs between two builds if any of their scripts or style sheets does. */
+  readonly scripts: string;
   /** Every path that `room.fileUrl` can serve. */
   readonly files: readonly string[];
 }
