@@ -18,6 +18,7 @@ from tickroom_actors.host.live import LiveRoom, Surroundings
 from tickroom_actors.host.peer import Request
 from tickroom_actors.host.settings import HostSettings
 from tickroom_actors.host.sockets import Sockets
+from tickroom_actors.logs import enter_room
 from tickroom_actors.store import Store
 from tickroom_actors.store.records import Endpoint, RoomRecord, State
 from tickroom_actors.store.releases import Releases
@@ -101,6 +102,7 @@ class Activation:
             waker.refuse(error)
             return None
         room, stored = claimed
+        enter_room(room.id, self._writer.generation)
         waker.reply(self.id)
         self._ledger = ledger = Ledger(self._store, self._world, room, self._writer, stored, self._sockets.announce)
         around = Surroundings(self._settings, self._store, self._world, room, ledger, self._sockets, self._signal)
