@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 import click
 
 from tickroom.errors import TickroomError
+from tickroom_cli.own_keys import required_secret
 from tickroom_cli.service import (
     SECRET_VARIABLE,
     listen,
     open_store,
     ray_option,
     redis_option,
-    required_secret,
     run_service,
 )
 from tickroom_cli.stack.data_folder import DEFAULT_DATA, DataFolder
@@ -39,7 +39,7 @@ _DRAIN_PATIENCE_S = 10
 @click.option("--head", is_flag=True, help="Be the head of a new Ray cluster.")
 @click.option("--port", type=click.IntRange(1, 65535), default=6380, help="The head's port.")
 @ray_option(required=False)
-@click.option("--host", default="127.0.0.1", help="The IP address at which gateways and other nodes reach this one.")
+@click.option("--host", default="127.0.0.1", help="The IP address at which others reach this node, or auto.")
 @click.option("--name", help="Unique in the cluster. By default, the machine's name.")
 @click.option("--rooms", type=click.IntRange(min=0), help="How many actors fit. By default, by memory and cores.")
 @click.option("--data", type=click.Path(path_type=Path), default=DEFAULT_DATA / "node", help="For Ray's logs.")
@@ -67,10 +67,26 @@ def command(
         raise click.UsageError("--name takes up to 63 letters, digits, dots, dashes and underscores.")
     secret = required_secret(SECRET_VARIABLE)
     capacity = default_capacity() if rooms is None else rooms
+    host = _only_address() if host == "auto" else host
     _check_address(host, port if head else 0)
     with DataFolder.hold(data) as folder:
         settings = NodeSettings(name, str(folder.path), secret, capacity, host, port, ray_address)
         run_service(lambda: _run(redis_url, settings))
+
+
+def _only_address() -> str:
+    """For containers, whose address is not known ahead. With a choice, a guess might put rooms on a public network."""
+    import psutil
+
+    addresses = [each for interface in psutil.net_if_addrs().values() for each in interface]
+    found = [
+        each.address for each in addresses if each.family == socket.AF_INET and not each.address.startswith("127.")
+    ]
+    if len(found) != 1:
+        raise click.UsageError(
+            f"--host auto needs exactly one IPv4 address, and there are: {', '.join(found) or 'none'}."
+        )
+    return found[0]
 
 
 def _check_address(host: str, port: int) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from tickroom_cli.service import SECRET_VARIABLE, open_store, ray_option, redis_option, required_secret, run_service
+from tickroom_cli.own_keys import required_secret
+from tickroom_cli.service import SECRET_VARIABLE, open_store, ray_option, redis_option, run_service
 
 
 @click.command()
