@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from support.servers import RedisServer
-from support.stacks import DevStack
+from support.stacks import NO_KEYS, DevStack
+from tickroom import keys
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -29,6 +30,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "stack" if item.path in sharing else f"{item.path.parent.name}.{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_keys():
+    """Key lookup, which every build runs, never sees the keys of whoever runs the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(keys, "home_folder", lambda: Path(NO_KEYS.name))
+        patch.setenv(keys.WORKSPACE_VARIABLE, NO_KEYS.name)
+        for name in (*keys.OWN_KEYS, *keys.PROVIDER_KEYS):
+            patch.delenv(name, raising=False)
+        yield
 
 
 @pytest.fixture(scope="session")

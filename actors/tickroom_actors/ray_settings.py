@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from tickroom.keys import forget_keys
+
 ROOM_RESOURCE = "room"
 NODE_LABEL = "tickroom/node"
 NAMESPACE = "tickroom"
@@ -49,6 +51,7 @@ def import_ray(home: Path, secret: str) -> Any:
     """Sets up this process and its children for Ray, then imports it. It changes HOME: use a process of its own."""
     if "ray" in sys.modules:
         raise RuntimeError("Ray was imported before its settings were applied.")
+    forget_keys()  # rooms inherit this environment, and what rules print is logged
     home.mkdir(parents=True, exist_ok=True)
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")  # the metadata probe runs only when this is missing
     os.environ.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))  # keeps `pip install --user` in reach

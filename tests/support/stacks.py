@@ -7,15 +7,18 @@ import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
 
 import psutil
 
 from support.servers import RedisServer, free_port, wait_until
+from tickroom_cli.conda import cache_folder
 
 TICKROOM = [sys.executable, "-m", "tickroom_cli"]
 OPERATOR_TOKEN = "an-operator-token-for-the-tests-only"
+NO_KEYS = tempfile.TemporaryDirectory(prefix="tickroom-home-")  # a home and a workspace for key lookup
 
 _MARK = "TICKROOM_TEST_PROCESS"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -24,7 +27,7 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def environment(**more):
     """The test run's own, less any setting that could point a command at a real deployment."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TICKROOM_", "RAY_"))}
-    kept = {name: os.environ[name] for name in ["TICKROOM_CACHE"] if name in os.environ}
+    kept = {"TICKROOM_CACHE": str(cache_folder()), "HOME": NO_KEYS.name, "TICKROOM_WORKSPACE": NO_KEYS.name}
     # Ray renames its processes over their environment unless told not to, and `family` reads that.
     return {**inherited, **kept, "SPT_NOENV": "1", **more}
 

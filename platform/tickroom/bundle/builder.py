@@ -12,6 +12,7 @@ from tickroom.bundle.config import GameConfig, KindConfig, read_config
 from tickroom.bundle.controls import check_controls
 from tickroom.bundle.folder import ASSETS, VIEW, GameFolder
 from tickroom.bundle.game import body_kinds, fields_fingerprint
+from tickroom.bundle.leaks import refuse_keys
 from tickroom.bundle.levels import COMPILED, LevelBaker
 from tickroom.bundle.modules import GameModules
 from tickroom.bundle.options import MATCHABLE
@@ -39,6 +40,7 @@ def build_game(folder: Path) -> Build:
         raise BuildError(
             error.message, error.file and modules.shown(error.file), error.line, code=error.code
         ) from error
+    refuse_keys(manifest, source.files)
     return Build.create(manifest, source.files, source.public)
 
 
