@@ -8,11 +8,10 @@ import logging
 import time
 from collections.abc import Iterable
 
-from tickroom_actors.store.hosts import HostInfo
-
 from tickroom.errors import TickroomError
 from tickroom_actors.access import Rooms
 from tickroom_actors.store import Store
+from tickroom_actors.store.hosts import HostInfo
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +33,13 @@ async def known_nodes(store: Store) -> set[str]:
 
 async def draining_nodes(store: Store) -> set[str]:
     return {name.decode() for name in await store.redis.call("SMEMBERS", _KEY)}
+
+
+async def check_node(store: Store, node: str) -> None:
+    known = await known_nodes(store) | await draining_nodes(store) | {host.node for host in await store.hosts.list()}
+    if node not in known:
+        names = ", ".join(sorted(known)) or "none, since no warden has reached Ray"
+        raise TickroomError("node_not_found", f"There is no node named {node[:64]!r}. The nodes are: {names}.")
 
 
 async def set_draining(store: Store, node: str, draining: bool) -> None:

@@ -12,15 +12,15 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 
-from tickroom_actors.store.backend import Script
-from tickroom_actors.store.hosts import HostInfo
-
 from tickroom.errors import TickroomError
 from tickroom_actors.access import Rooms
+from tickroom_actors.access.deploying.collecting import COLLECT_EVERY_S, collect
 from tickroom_actors.cluster import Cluster
 from tickroom_actors.draining import SILENT_MS, draining_nodes, known_nodes, publish_nodes
 from tickroom_actors.pool import RESERVE, Member, Plan, Pool, Survey
 from tickroom_actors.store import Store
+from tickroom_actors.store.backend import Script
+from tickroom_actors.store.hosts import HostInfo
 
 _log = logging.getLogger(__name__)
 
@@ -73,6 +73,7 @@ class Warden:
         duties = [  # apart, so that rooms fail over and alarms fire while Ray is away
             asyncio.create_task(_repeat(rooms.sweep, _SWEEP_S, "wake rooms")),
             asyncio.create_task(_repeat(lambda: self._tend(pool, rooms), _TEND_S, "keep spares")),
+            asyncio.create_task(_repeat(lambda: collect(self._store), COLLECT_EVERY_S, "collect unused builds")),
         ]
         try:
             await self._until_leading(False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,18 +20,18 @@ from tickroom_actors.errors import Moved, Unavailable
 from tickroom_actors.host.ledger import MAX_OUTBOX, RENEW_S, Ledger, persist
 from tickroom_actors.host.pace import Pace
 from tickroom_actors.host.peer import Request
+from tickroom_actors.host.recorder import Recorder
 from tickroom_actors.host.settings import HostSettings
 from tickroom_actors.host.sockets import Sockets
 from tickroom_actors.store import Store
 from tickroom_actors.store.records import RoomRecord, State
-from tickroom_actors.tasks import Signal, clock, log
+from tickroom_actors.tasks import Signal, clock
 from tickroom_actors.world import World
 
 MAX_WAITING = 1024  # requests; more are refused with room_busy
 MAX_ARRIVALS = 64  # requests in one entry
 ERRAND_S = 1.0  # how long a room that sleeps stays up if nobody came to play: it was woken by a recall or an alarm
 QUARANTINE_S = 5.0
-MAX_LOG_LINES = 50  # a second
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class LiveRoom:
         self._occupied_at, self._visited = clock(), not around.room.sleeps or around.room.state is State.NEW
         self._leaving, self._next_build = False, sim.build.id
         self._singly_until = -math.inf
-        self._log_second, self._log_lines = 0, 0
+        self._recorder = Recorder(around, sim, generation)
 
     def quarantine(self) -> None:
         """For a room that keeps crashing: whatever does it must now arrive alone, so that the rest get in."""
@@ -87,7 +88,7 @@ class LiveRoom:
         """Does what an operator asks."""
         actions: dict[str, Callable[..., Any]] = {
             "inspect": lambda: inspection.of_simulation(self._sim),
-            "seats": lambda account: [seat.id for seat in self._sim.seats.values() if seat.account == account],
+            "seats": lambda account: [seat.id for seat in self._sim.seats.values() if account in (None, seat.account)],
             "stay": self._stay,
             "sleep": self._sleep,
             "expire": self._expire,
@@ -161,11 +162,13 @@ class LiveRoom:
             else:
                 await self._turn()
             self._show()
+            self._recorder.turned(self._summary.players)
+        self._recorder.close()
 
     async def _turn(self) -> None:
         now = clock()
         singly = now < self._singly_until
-        if self._pace.take(now) if self._pace else self._waiting or self._until_event() <= 0:
+        if self._take_tick(self._pace, now) if self._pace else self._waiting or self._until_event() <= 0:
             await self._step(tick=True, most=1 if singly else MAX_ARRIVALS)
         elif self._ledger.behind or (self._waiting and not singly):
             await self._step(tick=False)
@@ -174,6 +177,12 @@ class LiveRoom:
         else:
             until = self._pace.due - now if self._pace else self._until_event()
             await self._around.signal.wait(min(until, self._ledger.renewed_at + RENEW_S + 0.001 - now))
+
+    def _take_tick(self, pace: Pace, now: float) -> bool:
+        due = pace.due
+        if taken := pace.take(now):
+            self._recorder.skipped(round((pace.due - due) * self._sim.config["tick_hz"]) - 1)
+        return taken
 
     def _until_event(self) -> float:
         due = [each for each in (self._summary.due_ms, self._hub.due_ms) if each is not None]
@@ -230,17 +239,21 @@ class LiveRoom:
         repaired, committed = False, False
         while not committed:
             repaired = self._ledger.behind
+            started = time.perf_counter()
             outcome = self._sim.step(entry)
+            stepped = time.perf_counter()
             steps.append((entry, outcome))
             self._summary = self._sim.summary()
             state = State.ENDED if self._summary.ended and state is not State.LIVE else state
             build = None if state is State.LIVE else self._next_build
             committed = await self._ledger.commit(self._sim, entry, outcome, self._summary, state, build)
+            if entry.tick:
+                self._recorder.ticked(stepped - started, time.perf_counter() - stepped, outcome.units)
             entry = Entry(entry.now_ms, tick=False, checkpoint=True)
         self.state = state
         for step in steps:
             self._hub.committed(*step)
-            self._log(step[1])
+            self._recorder.committed(step[1])
         if repaired:
             self._ledger.tasks.once("leases", self.check_leases)
         return steps[0][1]
@@ -263,23 +276,3 @@ class LiveRoom:
                 request.refuse(error)
         self._lookers.clear()
         self._sockets.send_output()
-
-    def _log(self, outcome: Outcome) -> None:
-        if not (outcome.faults or outcome.logs):
-            return
-        where = f"room {self._around.room.id} generation {self._generation} tick {self._sim.tick}"
-        extra = {"room": self._around.room.id, "generation": self._generation}
-        for fault in outcome.faults:
-            if self._may_log():
-                place = f"{fault.file}:{fault.line}"
-                log.warning("%s: %s: %s in %s: %r", where, place, fault.code, fault.handler, fault.message, extra=extra)
-        for line in outcome.logs:
-            if self._may_log():
-                log.info("%s: %r", where, line, extra=extra)
-
-    def _may_log(self) -> bool:
-        second = int(clock())
-        self._log_second, self._log_lines = second, self._log_lines + 1 if second == self._log_second else 1
-        if self._log_lines == MAX_LOG_LINES + 1:
-            log.warning("room %s: over %d log lines a second, so some are left out", self._sim.spec.id, MAX_LOG_LINES)
-        return self._log_lines <= MAX_LOG_LINES

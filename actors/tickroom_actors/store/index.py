@@ -3,7 +3,9 @@
 A hint is written before the change that needs it, and replaced only by one from a version of the record at least as
 late. Readers check each hint against its room. All lists share one sorted set, ordered by their entries' text:
 
-    all/AWAKE/ID    list/GAME/AWAKE/ID    pool/POOL/FREE/AWAKE/ID    (AWAKE is 0, or 1 for a room at rest)
+    all/AWAKE/ID    game/GAME/AWAKE/ID    aside/1/ID    list/GAME/AWAKE/ID    pool/POOL/FREE/AWAKE/ID
+
+AWAKE is 0, or 1 for a room at rest.
 """
 
 from __future__ import annotations
@@ -67,8 +69,24 @@ class Index:
     async def take_due(self, limit: int) -> list[str]:
         return [room.decode() for room in await self._redis.run(_TAKE_DUE, keys.INDEX, [limit, RECHECK_MS])]
 
-    async def directory(self, cursor: str | None, limit: int) -> Page[RoomRecord]:
-        return await self._page("all/", cursor, limit)
+    async def directory(
+        self, cursor: str | None, limit: int, *, game: str | None = None, awake: bool | None = None
+    ) -> Page[RoomRecord]:
+        part = "" if awake is None else f"{int(not awake)}/"
+        return await self._page(f"game/{game}/" if game else "all/", cursor, limit, part)
+
+    async def aside(self, cursor: str | None, limit: int) -> Page[RoomRecord]:
+        return await self._page("aside/", cursor, limit)
+
+    async def count(self, game: str) -> tuple[int, int]:
+        """The game's rooms that are awake, and those at rest."""
+        return await self._count(f"game/{game}/0/"), await self._count(f"game/{game}/1/")
+
+    async def count_aside(self) -> int:
+        return await self._count("aside/")
+
+    async def _count(self, prefix: str) -> int:
+        return int(await self._redis.call("ZLEXCOUNT", keys.INDEX[1], f"[{prefix}", f"({prefix}~"))
 
     async def listed(self, game: str, cursor: str | None, limit: int) -> Page[RoomRecord]:
         page = await self._page(f"list/{game}/", cursor, limit)
@@ -87,11 +105,12 @@ class Index:
         room = await self._redis.run(_OPENING, [keys.opening(pool)], [proposed, OPENING_MS, *sorted(avoid)])
         return str(room.decode())
 
-    async def _page(self, prefix: str, cursor: str | None, limit: int) -> Page[RoomRecord]:
+    async def _page(self, prefix: str, cursor: str | None, limit: int, part: str = "") -> Page[RoomRecord]:
         if cursor and not _CURSOR.fullmatch(cursor):
             raise TickroomError("invalid_cursor", "The cursor is not one that an earlier page of rooms gave.")
         limit = max(1, min(limit, MAX_PAGE))
-        entries = await self._range(prefix, f"({prefix}{cursor[0]}/{cursor[1:]}" if cursor else f"[{prefix}", limit + 1)
+        start = f"({prefix}{cursor[0]}/{cursor[1:]}" if cursor else f"[{prefix}{part}"
+        entries = await self._range(prefix + part, start, limit + 1)
         following = entries[limit - 1].removeprefix(prefix).replace("/", "") if len(entries) > limit else None
         return Page(await self._check(entries[:limit]), following)
 
@@ -132,7 +151,9 @@ def _entries(room: RoomRecord) -> list[str]:
     if room.state is State.ENDED:
         return []
     ending = f"{int(room.state not in _AWAKE)}/{room.id}"
-    entries = [f"all/{ending}"]
+    entries = [f"all/{ending}", f"game/{room.game}/{ending}"]
+    if room.state is State.ASIDE:
+        entries.append(f"aside/{ending}")
     if room.listed and room.state is not State.ASIDE:
         entries.append(f"list/{room.game}/{ending}")
     if room.pool_key and room.free:

@@ -9,10 +9,13 @@ from aiohttp import web
 from prometheus_client import generate_latest
 
 from tickroom_actors.errors import Unavailable
-from tickroom_gateway import schemas
+from tickroom_gateway import cluster, schemas
 from tickroom_gateway.api import Call, Routes
 
 READY_S = 2.0
+
+_NEED = {"need": schemas.about({"type": "string", "enum": ["rooms"]}, "Answers 503 unless a room could start now.")}
+_READINESS = schemas.record({"status": schemas.TEXT, "capacity": schemas.TEXT})
 
 routes = Routes()
 
@@ -23,16 +26,20 @@ async def get_health(call: Call) -> dict[str, Any]:
     return {"status": "ok"}
 
 
-@routes.add("GET", "/readyz", reply=schemas.STATUS)
+@routes.add("GET", "/readyz", query=_NEED, reply=_READINESS)
 async def get_readiness(call: Call) -> dict[str, Any]:
-    """Redis takes writes, and the gateway is not shutting down."""
+    """Redis takes writes, and the gateway is not shutting down. The status is `degraded` while no room can start."""
     try:
         async with asyncio.timeout(READY_S):
             # A replica, or a Redis that is full, would answer a ping.
             await call.gateway.store.redis.call("SET", "tr:gateway:ready", 1, "EX", 60)
+            capacity = cluster.capacity(await cluster.live_hosts(call.gateway.store))
     except TimeoutError:
         raise Unavailable("store_unavailable", f"Redis did not answer within {READY_S:g} s.") from None
-    return {"status": "ready"}
+    # All gateways share the hosts. To fail for their sake would also cut off running rooms, and operators.
+    if capacity != "available" and call.parameters["need"]:
+        raise Unavailable("cluster_full", "Every host has a room." if capacity == "full" else "No host is running.", 5)
+    return {"status": "ready" if capacity == "available" else "degraded", "capacity": capacity}
 
 
 @routes.add("GET", "/metrics", reply="text/plain")

@@ -6,8 +6,8 @@ from aiohttp import web
 
 from tickroom.errors import TickroomError
 from tickroom_gateway.api import Call, Routes
-from tickroom_gateway.errors import quoted
 from tickroom_gateway.files import IMMUTABLE, REVALIDATE, send_file
+from tickroom_gateway.routes.assets import send_build_file
 
 routes = Routes()
 
@@ -33,23 +33,32 @@ async def get_play_page(call: Call) -> web.StreamResponse:
     return await _web_file(call, "play.html", status)
 
 
+@routes.add("GET", "/console", reply="text/html")
+async def get_console(call: Call) -> web.StreamResponse:
+    """The operators' console. It asks for a token."""
+    # A game's view runs under this origin too, and must reach the console neither in a frame nor in a window.
+    policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'"
+    headers = {
+        "Cache-Control": REVALIDATE,
+        "Content-Security-Policy": f"{policy}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        "Cross-Origin-Opener-Policy": "same-origin",
+        "Referrer-Policy": "no-referrer",
+    }
+    return await send_file(call.request, "console.html", await call.gateway.files.web_file("console.html"), headers)
+
+
 @routes.add("GET", "/static/{path}", reply="*/*")
 async def get_web_file(call: Call) -> web.StreamResponse:
     """The browser client and the default viewer."""
+    if call.parameters["path"].lower() == "console.html":  # here, it would lack the headers that guard it
+        raise TickroomError("file_not_found", "The console is at /console.")
     return await _web_file(call, call.parameters["path"])
 
 
 @routes.add("GET", "/v1/builds/{build}/files/{path}", reply="*/*")
 async def get_build_file(call: Call) -> web.StreamResponse:
     """One of a build's public files. Its rules are never among them."""
-    builds, build, path = call.gateway.store.builds, call.parameters["build"], call.parameters["path"]
-    listed = (await builds.manifest(build))["files"].get(path)
-    if listed is None or not listed["public"]:
-        raise TickroomError("file_not_found", f"The build has no public file {quoted(path)}.")
-    file = await call.gateway.files.get(listed["sha256"], lambda: builds.file(build, path))
-    # Opened by itself, an HTML or SVG asset must not run scripts under our origin.
-    headers = {"Cache-Control": IMMUTABLE, "Content-Security-Policy": "default-src 'none'; sandbox"}
-    return await send_file(call.request, path, file, headers)
+    return await send_build_file(call)
 
 
 async def _web_file(call: Call, name: str, status: int = 200) -> web.StreamResponse:

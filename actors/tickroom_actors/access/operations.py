@@ -1,0 +1,151 @@
+"""What an operator does to rooms. Whatever changes a room's state goes through its journal."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom.sim.journal import End, Leave
+from tickroom.sim.save import read_save
+from tickroom_actors import inspection
+from tickroom_actors.access.rooms import Rooms
+from tickroom_actors.errors import Unavailable, room_not_found
+from tickroom_actors.store import Store, keys
+from tickroom_actors.store.backend import Script
+from tickroom_actors.store.records import RoomRecord, State
+from tickroom_actors.store.rooms import KEEP_ENDED_MS
+from tickroom_actors.store.watch import Watch
+
+AT_ONCE = 16
+SETTLE_S = 10.0  # for a room that has agreed to sleep or end to be seen to
+GLANCE_S = 3.0  # a room that does not answer by then is inspected from its last save
+
+_EXPIRE = Script.load("expire")
+_ERASE = Script.load("erase")
+
+
+class Swept(NamedTuple):
+    """The rooms that an action changed, and why others refused it."""
+
+    rooms: list[str]
+    failed: dict[str, TickroomError]
+
+
+class Operations:
+    def __init__(self, store: Store, rooms: Rooms) -> None:
+        self._store, self._rooms = store, rooms
+
+    async def inspect(self, room: RoomRecord) -> dict[str, Any] | None:
+        """Its whole state: from its owner, or else from its last save. None if it has never run."""
+        if room.state is State.LIVE:
+            with contextlib.suppress(TickroomError, TimeoutError):
+                async with asyncio.timeout(GLANCE_S):
+                    if live := await self._rooms.ask(room.id, "inspect", wake=False):
+                        return dict(live)
+        save, build = await self._store.redis.call("HMGET", keys.room(room.id)[0], "save", "save_build")
+        if save is None:
+            return None
+        manifest = await self._store.builds.manifest(build.decode())
+        return await asyncio.to_thread(lambda: inspection.of_save(read_save(save), manifest, room.kind))
+
+    async def evict(self, room: str, account: str, why: TickroomError, *, wake: bool) -> list[int]:
+        """Frees the account's seats in the room, and answers with them."""
+        seats: list[int] = await self._rooms.ask(room, "seats", account, wake=wake) or []
+        for seat in seats:
+            await self._rooms.submit(room, Leave(seat, why.code, why.message))
+        return seats
+
+    async def wake(self, room: str) -> None:
+        """It then stays up for its `empty_s`, as if a player had just left."""
+        await self._rooms.ask(room, "stay", wake=True)
+
+    async def sleep(self, room: RoomRecord, *, force: bool) -> None:
+        if room.state in (State.ENDED, State.ASIDE, State.NEW):
+            raise TickroomError("room_not_awake", f"The room is {room.state}.")
+        if not (room.sleeps or room.state is State.ASLEEP):
+            raise TickroomError("room_never_sleeps", "The room is neither named nor persistent: it ends when empty.")
+        await self._rooms.ask(room.id, "sleep", force, wake=False)
+        await self._until(room.id, lambda now: now.owner is None or now.generation > room.generation + 1)
+
+    async def end(self, room: RoomRecord, reason: str) -> None:
+        """Returns once its characters are home."""
+        try:
+            await self._rooms.submit(room.id, End(reason))
+        except TickroomError:
+            if (await self._rooms.get(room.id)).state is not State.ENDED:
+                raise
+        await self._until_ended(room.id)
+
+    async def delete(self, room: RoomRecord, *, by: str) -> None:
+        if room.state is State.ASIDE:
+            await self._rooms.release_characters(room.id, by=by)
+        await self.end(room, "deleted")
+        version = await self._store.redis.run(_ERASE, keys.room(room.id), [KEEP_ENDED_MS])
+        if not version:
+            raise Unavailable("room_unavailable", "The room has ended, but still has effects to deliver.")
+        await self._store.index.remove(room.id, version)
+        await self._store.results.forget_room(room)
+        await Watch(self._store.redis).forget(room.id)
+
+    async def expire(self, room: RoomRecord, idle_s: int, *, dry_run: bool) -> bool:
+        """Ends a room that has not run for `idle_s`, unless it has an alarm to come."""
+        fresh = await self._store.rooms.get(room.id)
+        if fresh is None or fresh.state is not State.ASLEEP or (fresh.summary and fresh.summary.alarm_ms is not None):
+            return False
+        save = await self._store.redis.call("HGET", keys.room(room.id)[0], "save")
+        saved = await asyncio.to_thread(read_save, save or b"")
+        if saved["now_ms"] > fresh.read_ms - idle_s * 1000:
+            return False
+        if dry_run:
+            return True
+        if saved["seats"]:  # only the rules can hand their characters back
+            await self._rooms.ask(room.id, "expire", wake=True)
+            await self._until_ended(room.id)
+            return True
+        await self._store.index.hint(room.id, fresh.version + 1)
+        expired = bool(await self._store.redis.run(_EXPIRE, keys.room(room.id), [fresh.version]))
+        await self._store.index.refresh(room.id)
+        return expired
+
+    async def awake(self, game: str) -> list[RoomRecord]:
+        page = await self._store.index.directory(None, 500, game=game, awake=True)
+        found = page.rooms
+        while page.next:
+            page = await self._store.index.directory(page.next, 500, game=game, awake=True)
+            found += page.rooms
+        return [room for room in found if room.state is not State.NEW]
+
+    async def _until_ended(self, room: str) -> None:
+        await self._store.outbox.flush(await self._until(room, lambda now: now.state is State.ENDED))
+
+    async def _until(self, room: str, holds: Callable[[RoomRecord], bool]) -> RoomRecord:
+        try:
+            async with asyncio.timeout(SETTLE_S):
+                while (record := await self._store.rooms.get(room)) and not holds(record):
+                    await asyncio.sleep(0.02)
+        except TimeoutError:
+            raise Unavailable("room_unavailable", f"The room was still running after {SETTLE_S:g} s.") from None
+        if record is None:
+            raise room_not_found(room)
+        await self._store.index.settle(record)
+        return record
+
+
+async def for_each(rooms: Iterable[RoomRecord], action: Callable[[RoomRecord], Awaitable[object]]) -> Swept:
+    """One room's refusal stops no other. `action` answers whether it changed the room."""
+    swept, turns = Swept([], {}), asyncio.Semaphore(AT_ONCE)
+
+    async def visit(room: RoomRecord) -> None:
+        async with turns:
+            try:
+                if await action(room):
+                    swept.rooms.append(room.id)
+            except TickroomError as error:
+                if error.code not in ("room_ended", "room_not_found"):
+                    swept.failed[room.id] = error
+
+    await asyncio.gather(*map(visit, rooms))
+    return swept

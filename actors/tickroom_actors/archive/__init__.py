@@ -1,0 +1,1 @@
+"""Exports and imports all that Tickroom has stored."""

@@ -1,0 +1,100 @@
+"""The export file: a tag, then frames, each a 4-byte length and msgpack, then an empty frame and a SHA-256 of it all.
+
+The first frame is the header. Each other is a `Record`, and of several for one key the last counts.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping
+from typing import IO, Any, NamedTuple
+
+from tickroom.errors import TickroomError
+from tickroom_actors.store.records import pack, unpack
+
+FORMAT = 1
+PREFIX = b"tr:"
+
+_TAG = b"tickroom export\n"
+_END = bytes(4)
+
+
+class Record(NamedTuple):
+    key: bytes
+    ttl_ms: int  # 0 for a key that never expires
+    value: bytes | None  # as Redis's DUMP gives it; None if the key was deleted during the export
+
+
+class Contents(NamedTuple):
+    header: Mapping[str, Any]
+    offsets: dict[bytes, int]  # of the last record of each key that exists
+    checksum: str
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self._digest = hashlib.sha256()
+
+    def header(self, **fields: Any) -> bytes:
+        return self._hashed(_TAG) + self.frame({"format": FORMAT, **fields})
+
+    def frame(self, value: Record | Mapping[str, Any]) -> bytes:
+        packed = pack(value)
+        return self._hashed(len(packed).to_bytes(4, "big") + packed)
+
+    def end(self) -> bytes:
+        return self._hashed(_END) + self._digest.digest()
+
+    def _hashed(self, data: bytes) -> bytes:
+        self._digest.update(data)
+        return data
+
+
+def survey(file: IO[bytes]) -> Contents:
+    """Reads the whole file, and refuses one that is foreign, too new, cut short or damaged."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    if file.read(len(_TAG)) != _TAG:
+        raise _invalid("it is not a Tickroom export")
+    try:
+        header = dict(unpack(_frame(file, size)))
+        if header["format"] > FORMAT:
+            raise TickroomError("export_too_new", f"The export has format {header['format']}; this reads {FORMAT}.")
+        offsets, offset = {}, file.tell()
+        while frame := _frame(file, size):
+            record = Record(*unpack(frame))
+            if not record.key.startswith(PREFIX):
+                raise _invalid("it holds a key that is not Tickroom's")
+            offsets[record.key], offset = offset if record.value else -1, file.tell()
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise _invalid("it is damaged") from None
+    return Contents(header, {key: at for key, at in offsets.items() if at >= 0}, _checksum(file))
+
+
+def record_at(file: IO[bytes], offset: int) -> Record:
+    file.seek(offset)
+    return Record(*unpack(file.read(int.from_bytes(file.read(4), "big"))))
+
+
+def _frame(file: IO[bytes], size: int) -> bytes:
+    head = file.read(4)
+    length = int.from_bytes(head, "big")
+    if len(head) < 4 or file.tell() + length > size:
+        raise _invalid("it is cut short")
+    return file.read(length)
+
+
+def _checksum(file: IO[bytes]) -> str:
+    left, digest = file.tell(), hashlib.sha256()
+    file.seek(0)
+    while chunk := file.read(min(left, 2**20)):
+        digest.update(chunk)
+        left -= len(chunk)
+    if file.read(digest.digest_size + 1) != digest.digest():
+        raise _invalid("its checksum does not match")
+    return digest.hexdigest()
+
+
+def _invalid(cause: str) -> TickroomError:
+    return TickroomError("invalid_export", f"The file cannot be imported: {cause}.")

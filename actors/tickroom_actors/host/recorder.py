@@ -1,0 +1,111 @@
+"""Measures a room and keeps its log, for operators. The room never waits for this, and what Redis misses is dropped."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from tickroom.sim.journal import Fault, Outcome
+from tickroom.sim.simulation import Simulation
+from tickroom_actors.store.watch import MEASURES, SLOT_MS, TICK_BUCKETS_US, Feed, Item, Watch
+from tickroom_actors.tasks import clock, log
+
+if TYPE_CHECKING:
+    from tickroom_actors.host.live import Surroundings
+
+MAX_LOG_LINES = 50  # a second
+MAX_LINE_LENGTH = 2000
+MAX_UNSENT = 256
+GATHER_S = 0.25  # between two writes of log lines
+
+
+class Recorder:
+    def __init__(self, around: Surroundings, sim: Simulation, generation: int) -> None:
+        self._around, self._sim, self._generation = around, sim, generation
+        self._watch, self._tasks = Watch(around.store.redis), around.ledger.tasks
+        self._slot = around.world.now_ms() // SLOT_MS
+        self._counts = Counter({"activations": 1})
+        self._traffic = (0, 0)
+        self._unsent: list[tuple[Feed, Item]] = []
+        self._log_second, self._log_lines = 0, 0
+        started = {"node": around.settings.node, "build": sim.build.id, "from": around.room.state.value}
+        self._keep(Feed.GENERATIONS, started)
+
+    def ticked(self, step_s: float, commit_s: float, units: int) -> None:
+        counts, tick_us = self._counts, round(step_s * 1e6)
+        budget_ppm = units * 1_000_000 // self._sim.config["budget"]["tick"]
+        counts.update(ticks=1, tick_us=tick_us, commit_us=round(commit_s * 1e6), budget_ppm=budget_ppm)
+        counts["max_tick_us"] = max(counts["max_tick_us"], tick_us)
+        counts["max_budget_ppm"] = max(counts["max_budget_ppm"], budget_ppm)
+        counts[f"within_{next((bound for bound in TICK_BUCKETS_US if tick_us <= bound), 'inf')}"] += 1
+
+    def committed(self, outcome: Outcome) -> None:
+        self._counts["faults"] += len(outcome.faults)
+        for fault in outcome.faults:
+            if self._may_log():
+                self._fault(fault)
+        for line in outcome.logs:
+            if self._may_log():
+                self._write(logging.INFO, repr(line))
+                self._keep(Feed.LOG, {"level": "info", "message": line[:MAX_LINE_LENGTH]})
+
+    def skipped(self, ticks: int) -> None:
+        self._counts["skipped_ticks"] += ticks
+
+    def turned(self, players: int) -> None:
+        """Called at least once a second."""
+        if self._around.world.now_ms() // SLOT_MS != self._slot:
+            self._report(rooms=1, players=players)
+        if self._unsent:
+            self._tasks.once("log", self._send_gathered)
+
+    def close(self) -> None:
+        """Its players are left for the next owner to count."""
+        self._report(rooms=0, players=0)
+        self._tasks.start(self._send())
+
+    def _report(self, **present: int) -> None:
+        counts, sockets = self._counts, self._around.sockets
+        counts.update(bytes_in=sockets.bytes_in - self._traffic[0], bytes_out=sockets.bytes_out - self._traffic[1])
+        sample = {name: counts[name] for name in MEASURES} | present
+        totals = {name: count for name, count in counts.items() if count and not name.startswith("max_")}
+        self._tasks.start(self._watch.add(self._around.room.game, self._slot, sample, totals))
+        self._keep(Feed.SAMPLES, {**sample, "at_ms": self._slot * SLOT_MS})
+        self._slot, self._counts = self._around.world.now_ms() // SLOT_MS, Counter()
+        self._traffic = (sockets.bytes_in, sockets.bytes_out)
+
+    def _fault(self, fault: Fault) -> None:
+        text = f"{fault.file}:{fault.line}: {fault.code} in {fault.handler}: {fault.message!r}"
+        self._write(logging.WARNING, text, code=fault.code)
+        for feed in (Feed.LOG, Feed.ERRORS):
+            self._keep(feed, {"level": "error", **fault._asdict(), "message": fault.message[:MAX_LINE_LENGTH]})
+
+    def _write(self, level: int, text: str, **extra: Any) -> None:
+        place = {"room": self._around.room.id, "generation": self._generation, "tick": self._sim.tick}
+        log.log(level, "room %s generation %d tick %d: %s", *place.values(), text, extra=place | extra)
+
+    def _may_log(self) -> bool:
+        second = int(clock())
+        self._log_second, self._log_lines = second, self._log_lines + 1 if second == self._log_second else 1
+        if self._log_lines == MAX_LOG_LINES + 1:
+            text = f"over {MAX_LOG_LINES} log lines a second, so some are left out"
+            self._write(logging.WARNING, text)
+            self._keep(Feed.LOG, {"level": "warning", "message": text})
+        return self._log_lines <= MAX_LOG_LINES
+
+    def _keep(self, feed: Feed, item: Item) -> None:
+        if len(self._unsent) < MAX_UNSENT:
+            when = {"at_ms": self._around.world.now_ms(), "generation": self._generation, "tick": self._sim.tick}
+            self._unsent.append((feed, {**when, **item}))
+
+    async def _send_gathered(self) -> None:
+        while self._unsent:
+            await self._send()
+            await asyncio.sleep(GATHER_S)
+
+    async def _send(self) -> None:
+        items, self._unsent = self._unsent, []
+        if items:
+            await self._watch.append(self._around.room.id, items)
