@@ -12,6 +12,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
+from tickroom_actors.logs import JsonFormatter, to_datagram
 from tickroom_actors.ray_settings import LOG_SOCKET_VARIABLE, MAX_LOG_RECORD_BYTES, NODE_LABEL
 
 _log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ class _NodeLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(OSError):
-            self._socket.sendto(self.format(record).encode(errors="replace")[-MAX_LOG_RECORD_BYTES:], self._path)
+            self._socket.sendto(to_datagram(record, self.format(record), MAX_LOG_RECORD_BYTES), self._path)
 
 
 class _Printed(io.TextIOBase):
@@ -77,5 +78,7 @@ class _Printed(io.TextIOBase):
 def _route_output() -> None:
     path = os.environ.get(LOG_SOCKET_VARIABLE)
     handler = _NodeLog(path) if path else logging.StreamHandler()  # on another's cluster, Ray keeps the output
+    if not path:
+        handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler], force=True)
     sys.stdout = _Printed()

@@ -20,10 +20,24 @@ from tickroom_gateway.gateway import Gateway
 from tickroom_gateway.openapi import describe_api
 from tickroom_gateway.origins import PREFLIGHT_HEADERS
 from tickroom_gateway.rates import Bucket, RequestRate
-from tickroom_gateway.routes import accounts, assets, backend, deploys, health, lobby, operator, pages, players
+from tickroom_gateway.routes import (
+    accounts,
+    assets,
+    backend,
+    cluster,
+    deploys,
+    games,
+    health,
+    lobby,
+    operator,
+    pages,
+    players,
+    rooms,
+)
 
 ROUTES = Routes([*players.routes, *lobby.routes, *operator.routes, *health.routes, *pages.routes])
 ROUTES += [*deploys.routes, *assets.routes, *backend.routes, *accounts.routes]
+ROUTES += [*rooms.routes, *games.routes, *cluster.routes]
 
 _CORS = web.RequestKey("cors", dict[str, str])
 _WHILE_DRAINING = ("/healthz", "/metrics")

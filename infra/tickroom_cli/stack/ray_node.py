@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 
 from tickroom_actors.child import Child
+from tickroom_actors.logs import relay
 from tickroom_actors.ray_node import NodeSettings
-from tickroom_cli.output import progress
 from tickroom_cli.stack.supervised import Supervised
 
 _ROOM_BYTES = 128 * 2**20  # an actor with the engine loaded, and as much again for its game
@@ -53,4 +53,4 @@ class RayNode(Supervised):
     async def attend(self, child: Child) -> None:
         with contextlib.suppress(EOFError):
             while True:
-                progress((await child.receive())["log"])
+                relay((await child.receive())["log"])

@@ -29,6 +29,7 @@ export function wantedSeat(): JoinOptions {
     private: flag("private"),
     spectate: flag("spectate"),
     options: { ...options, ...(name && { name }) },
+    resume: new URLSearchParams(location.hash.slice(1)).get("resume") ?? undefined,
     token: takeToken(),
   };
 }

@@ -23,6 +23,7 @@ const BRIEF_PAUSE_MS = 300; // a failover is over sooner, and a notice would onl
 const ENDINGS = new Map([
   ["superseded", "You are playing in another window"],
   ["kicked", "You were removed from the room"],
+  ["account_banned", "You were removed from the game"],
   ["room_ended", "This room has ended"],
 ]);
 
@@ -94,6 +95,7 @@ function watch(room: Room): void {
   });
   room.on("reset", () => notices.pass("The room went back to an earlier moment."));
   room.on("warning", ({ message }) => notices.pass(message));
+  room.on("event", ({ name, data }) => name === "Notice" && notices.pass(String(data.text)));
   room.on("buildError", showBuildError);
   // A view cannot be unloaded, so a new build gets a new page. The seat is kept.
   room.on("game", (game) => game.build !== build && location.reload());
