@@ -12,6 +12,8 @@ RULES = """
 CUBE = Box(Vec3(1, 1, 1))
 class Crate(RigidBody):
     rigid = Rigid(CUBE, mass=20)
+class Beam(RigidBody):
+    rigid = Rigid(Box(Vec3(0.6, 4, 1)), mass=20)
 class Safe(RigidBody):
     rigid = Rigid(CUBE, mass=300)
 class Ball(RigidBody):
@@ -59,6 +61,22 @@ def test_a_player_pushes_a_crate_along_at_a_steady_pace(room):
     assert max(strides) - min(strides) < 0.002
     assert crate.pos.z == approx(0.5, abs=0.01)
     assert 0.85 < crate.pos.x - ann.player.pos.x < 0.96
+
+
+@pytest.mark.parametrize("heading", [0.0, 0.3])
+def test_a_crate_pushed_a_little_askew_still_goes_where_its_pusher_does(room, heading):
+    crate, ann = spawn(room, "Crate", pos=Vec3(2, 0.2, 0.5), heading=heading), room.join("ann")
+    ann.send(x=1.0)
+    room.wait(3)
+    assert crate.pos.x > 8
+    assert crate.pos.y == approx(0.2, abs=0.15)
+
+
+def test_a_push_at_one_end_turns_a_long_body(room):
+    beam, ann = spawn(room, "Beam", pos=Vec3(2, 1.7, 0.5)), room.join("ann")
+    ann.send(x=1.0)
+    room.wait(1.2)
+    assert beam.rotation.z > 0.1
 
 
 def test_what_is_too_heavy_to_push_does_not_creep(room):

@@ -10,6 +10,7 @@ from tickroom.physics.world import World
 from tickroom.vec import Vec3
 
 SIDEWAYS = 0.8  # a surface whose normal is steeper than this is a top or an underside, and is not pushed
+GRIP = 0.7  # within 45° of head on, a body is pushed the way that its pusher goes; beyond, it is only brushed aside
 
 
 def note_touches(world: World, body: Body, swept: Swept, wanted: Vec3, gait: Gait) -> Vec3:
@@ -24,7 +25,9 @@ def note_touches(world: World, body: Body, swept: Swept, wanted: Vec3, gait: Gai
         inward = -flattened(hit.normal).normalized()
         speed = wanted.dot(inward)
         if speed > 0.0:
-            noted = Touching(ground, hit.entity, hit.point, inward * speed, gait.radius, gait.height)
+            ahead = flattened(wanted)
+            push = ahead if speed > GRIP * ahead.length() else inward * speed
+            noted = Touching(ground, hit.entity, hit.point, push, gait.radius, gait.height)
             vel = vel + inward * (speed - vel.dot(inward))
     body.touching = noted
     return vel

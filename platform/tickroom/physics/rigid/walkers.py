@@ -26,6 +26,7 @@ USUAL = Pusher()
 LET_GO_M = 0.5  # a jumper goes along with its platform until it is this far below where it stood; so in the browser
 MOST_WEIGHT = 3.0  # times a body's own mass: more, and a light body would shoot out from underfoot
 CLEARANCE = Vec3(0.0, 0.0, 0.15)  # lifts a rider's stand-in, which would otherwise hold down the body under it
+STEADY_SHARE = 0.45  # of a body's width: a push this near its middle does not turn it, or no crate would go straight
 MAX_CARRY_M = 50.0
 
 
@@ -79,8 +80,9 @@ def _push_load(walker: Entity, push: Push, body: RigidBody, seconds: float) -> L
     direction, centre = push.vel.normalized(), body.centre_of_mass
     point = Vec3(push.point.x, push.point.y, centre.z)
     lever = (point - centre).cross(direction)
+    lever = lever - lever.limited(STEADY_SHARE * min(body.rigid.shape.size()))
     give = direction.dot(scaled(direction, body.rigid.inverse_mass)) + lever.dot(body._spin_from(lever))
-    behind = (push.vel - _vel_at(body, point)).dot(direction)
+    behind = (push.vel - body.vel).dot(direction) - body.spin.dot(lever)
     force = min(max(behind, 0.0) / (give * seconds), _pusher(walker).force) if give > 1e-12 else 0.0
     return direction * force, lever * force
 
