@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import http.client
 import json
-import os
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Iterator
+from typing import IO, Any
+from urllib.parse import urlencode, urlsplit
 
 import click
 
 from tickroom.errors import TickroomError
+from tickroom.keys import find_key
 from tickroom_cli.stack.data_folder import DEFAULT_DATA, running_stack
 
 OPERATOR_TOKEN_VARIABLE = "TICKROOM_OPERATOR_TOKEN"
@@ -19,6 +20,9 @@ DEFAULT_PORT = 8000
 
 _ANSWER_LIMIT_S = 120
 _MAX_ANSWER_BYTES = 32 * 2**20
+_CHUNK_BYTES = 2**18
+
+Body = bytes | IO[bytes] | dict[str, Any] | None
 
 url_option = click.option(
     "--url", envvar="TICKROOM_URL", show_envvar=True, help="A gateway. By default, the dev stack of this folder."
@@ -30,7 +34,8 @@ class Remote:
         local = running_stack(DEFAULT_DATA)
         self.url = (url or local.get("url") or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/")
         local_token = local["operator_token"] if local.get("url") == self.url else None  # never sent anywhere else
-        self._token = os.environ.get(OPERATOR_TOKEN_VARIABLE, "").strip() or local_token
+        key = find_key(OPERATOR_TOKEN_VARIABLE)  # a dev stack takes its token from the environment, never from a file
+        self._token = key.value if key and not (key.file and local_token) else local_token
         self._parts = urlsplit(self.url)
         if self._parts.scheme not in ("http", "https") or not self._parts.hostname:
             raise click.UsageError(f"{self.url!r} is not an http:// or https:// URL.")
@@ -39,18 +44,39 @@ class Remote:
                 "token_missing", f"Set {OPERATOR_TOKEN_VARIABLE}, or run this in the folder where `tickroom dev` runs."
             )
 
-    def request(self, method: str, path: str, body: bytes | dict[str, Any] | None = None) -> Any:
+    def console_address(self) -> str:
+        """The token is in the fragment, which no server sees."""
+        return f"{self.url}/console#{urlencode({'token': self._token})}"
+
+    def request(self, method: str, path: str, body: Body = None, *, patience_s: float = _ANSWER_LIMIT_S) -> Any:
+        with self._send(method, path, body, patience_s) as response:
+            return self._read(response.status, response.read(_MAX_ANSWER_BYTES))
+
+    def download(self, method: str, path: str, file: IO[bytes]) -> None:
+        for chunk in self._chunks(method, path):  # apart, so that a full disk is not blamed on the gateway
+            file.write(chunk)
+
+    def _chunks(self, method: str, path: str) -> Iterator[bytes]:
+        with self._send(method, path, None, _ANSWER_LIMIT_S) as response:
+            if response.status != 200:
+                self._read(response.status, response.read(_MAX_ANSWER_BYTES))
+            try:
+                yield from iter(lambda: response.read(_CHUNK_BYTES), b"")
+            except (ConnectionError, http.client.IncompleteRead) as error:
+                raise TickroomError("cut_short", "The gateway's answer broke off; its log has the cause.") from error
+
+    @contextlib.contextmanager
+    def _send(self, method: str, path: str, body: Body, patience_s: float) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self._token}"}
         if body is not None:
-            headers["Content-Type"] = "application/zip" if isinstance(body, bytes) else "application/json"
-            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+            headers["Content-Type"] = "application/json" if isinstance(body, dict) else "application/octet-stream"
+        data = json.dumps(body).encode() if isinstance(body, dict) else body
         kind = http.client.HTTPSConnection if self._parts.scheme == "https" else http.client.HTTPConnection
         try:
-            with contextlib.closing(kind(self._parts.netloc, timeout=_ANSWER_LIMIT_S)) as connection:
+            with contextlib.closing(kind(self._parts.netloc, timeout=patience_s, blocksize=_CHUNK_BYTES)) as connection:
                 with contextlib.suppress(BrokenPipeError, ConnectionResetError):  # a refusal may cut an upload short
-                    connection.request(method, self._parts.path + path, body, headers)
-                response = connection.getresponse()
-                return self._read(response.status, response.read(_MAX_ANSWER_BYTES))
+                    connection.request(method, self._parts.path + path, data, headers)
+                yield connection.getresponse()
         except (OSError, http.client.HTTPException) as error:
             raise TickroomError("unreachable", f"No gateway answers at {self.url}: {error}.") from error
         except ValueError as error:  # its text would quote the header

@@ -17,21 +17,30 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tickroom.errors import TickroomError
+from tickroom.keys import find_key
 
 if TYPE_CHECKING:
     from tickroom_actors.store import Store
 
 SECRET_VARIABLE = "TICKROOM_SECRET"
-LEAST_SECRET_LENGTH = 32
 
 _WANTED_OPEN_FILES = 65536
+
+
+def _given_or_found(ctx: click.Context, parameter: click.Parameter, url: str | None) -> str:
+    if url:
+        return url
+    if key := find_key("TICKROOM_REDIS_URL"):
+        return key.value
+    raise click.MissingParameter("Pass it, or store the key TICKROOM_REDIS_URL.", ctx, parameter)
+
 
 redis_option = click.option(
     "--redis",
     "redis_url",
     envvar="TICKROOM_REDIS_URL",
     show_envvar=True,
-    required=True,
+    callback=_given_or_found,
     metavar="URL",
     help="redis:// or rediss://, with a password if it has one.",
 )
@@ -46,16 +55,6 @@ def ray_option(*, required: bool) -> Callable[[Callable[..., None]], Callable[..
     return click.option(
         "--ray", "ray_address", required=required, callback=check, metavar="HOST:PORT", help="The head of Ray."
     )
-
-
-def required_secret(variable: str) -> str:
-    value = os.environ.get(variable, "").strip()
-    if len(value) < LEAST_SECRET_LENGTH:
-        raise TickroomError(
-            "secret_missing",
-            f"{variable} must hold at least {LEAST_SECRET_LENGTH} characters. Make one with `openssl rand -hex 32`.",
-        )
-    return value
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -85,10 +84,12 @@ def run_service(main: Callable[[], Coroutine[Any, Any, None]], *, terse: bool = 
     """
     import uvloop
 
+    from tickroom_actors import logs
+
     if terse:
         logging.basicConfig(level=logging.WARNING, format="%(message)s")
     else:
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+        logs.configure()
     _raise_open_files_limit()
     uvloop.run(_until_signalled(main()))
 

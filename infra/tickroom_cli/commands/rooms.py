@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
-from urllib.parse import urlencode
+from itertools import islice
 
 import click
 
-from tickroom_cli.output import json_option, print_json, print_table, progress
-from tickroom_cli.remote import Remote, url_option
+from tickroom_cli.operating import Report, pages, remote_command
+from tickroom_cli.output import format_table, progress
+from tickroom_cli.remote import Remote
 
 _COLUMNS = ("id", "game", "name", "state", "players", "tick", "generation", "build", "node", "pid")
 
 
 @click.command()
-@url_option
+@click.option("--game", help="Only this game's.")
+@click.option("--state", type=click.Choice(["awake", "resting", "aside"]), help="Resting is asleep or set aside.")
 @click.option("--limit", type=click.IntRange(min=1), default=1000, help="List at most this many.")
-@json_option
-def command(url: str | None, limit: int, as_json: bool) -> None:
+@remote_command
+def command(remote: Remote, game: str | None, state: str | None, limit: int) -> Report:
     """List the rooms, those that are awake first."""
-    remote = Remote(url)
-    rooms: list[dict[str, Any]] = []
-    query = ""
-    while True:
-        page = remote.request("GET", f"/v1/rooms{query}")
-        rooms += page["rooms"]
-        if not page.get("next") or len(rooms) > limit:
-            break
-        query = "?" + urlencode({"cursor": page["next"]})
-    if as_json:
-        print_json({"rooms": rooms[:limit]})
-    elif rooms:
-        print_table(_COLUMNS, ([room.get(column) for column in _COLUMNS] for room in rooms[:limit]))
-    else:
-        click.echo("There are no rooms.")
+    rooms = list(islice(pages(remote, "rooms", "rooms", game=game, state=state), limit + 1))
     if len(rooms) > limit:
         progress(f"There are more than {limit} rooms: raise --limit to see them.")
+    table = format_table(_COLUMNS, ([room.get(column) for column in _COLUMNS] for room in rooms[:limit]))
+    return {"rooms": rooms[:limit]}, table if rooms else "There are no rooms."
