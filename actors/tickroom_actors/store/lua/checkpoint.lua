@@ -8,7 +8,7 @@ local entry, keep_ms, max_replay_bytes = unpack(ARGV, 15, 17)
 -- A replay is a list of parts, each [build, runtime, save or false, journal lines], in runs that begin with a save.
 -- Whole runs are dropped, the oldest first, so what is left can always be played.
 local REPLAY, REPLAY_INFO = KEYS[#KEYS - 1], KEYS[#KEYS]
-local RUN_BYTES, RUN_MS, MAX_RUNS = 2 ^ 20, 3600 * 1000, 256
+local RUNS_IN_LIMIT, RUN_MS, MAX_RUNS = 16, 3600 * 1000, 256
 
 -- `line` is the checkpoint's own entry, or false if the journal does not lead to `save`.
 local function archive(line, save, build, runtime, keep_ms, max_bytes)
@@ -26,7 +26,7 @@ local function archive(line, save, build, runtime, keep_ms, max_bytes)
     table.insert(lines, line)
     append(false, lines)
   end
-  if not run or run.bytes >= math.max(RUN_BYTES, 2 * #save) or now - run.first_ms >= RUN_MS then
+  if not run or run.bytes >= math.max(max_bytes / RUNS_IN_LIMIT, 2 * #save) or now - run.first_ms >= RUN_MS then
     table.insert(runs, {build = build, parts = 0, bytes = 0, first_ms = now})
     append(save, {})
   end

@@ -1,0 +1,1 @@
+"""`tickroom replay`: a room's journal, played again on this machine."""
