@@ -1,13 +1,16 @@
 """Key lookup. Every key here is made up."""
 
 import os
+import shutil
 
 import pytest
 
 from support.servers import free_port
 from support.stacks import Service, http, tickroom
-from tickroom.errors import TickroomError
-from tickroom.keys import find_key, key_folders, require_key
+from support.witness import LEDGER
+from tickroom.bundle.builder import build_game
+from tickroom.errors import BuildError, TickroomError
+from tickroom.keys import find_key, forget_keys, key_folders, require_key
 
 SECRET, TOKEN = "made-up-secret-" + "1" * 32, "made-up-token-" + "2" * 32
 
@@ -101,3 +104,56 @@ def test_serve_refuses_without_its_secrets_and_then_finds_them_in_files(places, 
         gateway.close()
     assert f"TICKROOM_SECRET comes from {secret}" in gateway.output and str(token) in gateway.output
     assert "made-up" not in gateway.output + refused.stderr + repr(answers)
+
+
+@pytest.fixture
+def game(places):
+    folder = shutil.copytree(LEDGER, places.workspace / "game")
+    (folder / "assets").mkdir()
+    return folder
+
+
+def refusal_of(game):
+    with pytest.raises(BuildError) as refusal:
+        build_game(game)
+    assert refusal.value.code == "key_in_build" and "made-up" not in str(refusal.value)
+    return str(refusal.value)
+
+
+def test_a_key_folder_inside_a_game_stays_out_of_its_build_and_a_link_to_it_is_refused(game, monkeypatch):
+    without = build_game(game)
+    monkeypatch.chdir(game)
+    (game / ".tickroom-keys").mkdir()
+    (game / ".tickroom-keys/STUDIO_KEY").write_text(SECRET)
+    assert build_game(game).id == without.id
+    (game / "assets/link").symlink_to("../.tickroom-keys/STUDIO_KEY")
+    assert "STUDIO_KEY" in refusal_of(game)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("FAL_KEY", SECRET),
+        ("TICKROOM_TOKENS", f"a:read:{TOKEN} b:admin:{SECRET}"),
+        ("TICKROOM_REDIS_URL", f"redis://:{SECRET}@redis"),
+    ],
+)
+def test_a_key_in_an_asset_is_refused_by_file_and_line_even_if_another_hides_it(game, places, monkeypatch, name, value):
+    places.at_home(name, value)
+    monkeypatch.setenv(name, "another")
+    (game / "assets/voices.json").write_text(f'{{\n"key": "{SECRET}"}}')
+    assert refusal_of(game).startswith(f"assets/voices.json:2: This file holds the key {name}")
+
+
+def test_a_key_in_the_settings_is_refused(game, monkeypatch):
+    monkeypatch.setenv("ELEVENLABS_API_KEY", SECRET)
+    (game / "game.toml").write_text(f'description = "{SECRET}"\n' + (game / "game.toml").read_text())
+    assert "ELEVENLABS_API_KEY" in refusal_of(game)
+
+
+def test_rooms_inherit_no_key(places, monkeypatch):
+    places.in_workspace("STUDIO_KEY", "made-up")
+    for name in ("STUDIO_KEY", "FAL_KEY", "TICKROOM_OPERATOR_TOKEN"):
+        monkeypatch.setenv(name, "made-up")
+    forget_keys()
+    assert "made-up" not in os.environ.values()
