@@ -25,7 +25,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	for rules in platform/tickroom/starters/*/rules.py; do $(BIN)/mypy $$rules || exit 1; done
+	for rules in platform/tickroom/starters/*/rules.py; do MYPYPATH=$$(dirname $$rules) $(BIN)/mypy $$rules || exit 1; done
 	$(NPM) run check
 
 wheel: $(BIN)/uv
