@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+from random import Random
 
 import pytest
 from click.testing import CliRunner
 
 from support.games import line_with, write_game
 from tickroom.starters import STARTERS
+from tickroom_cli.checking.guesses import guess
 from tickroom_cli.main import main
 
 RULES = """
@@ -114,3 +116,11 @@ def test_a_new_game_passes_its_own_test_and_the_check(tmp_path, starter):
     checked = tickroom("check", folder, "--ticks", 100)
     assert (checked.exit_code, checked.stdout.splitlines()[-1]) == (0, "my-game-2 passes.")
     assert tickroom("new", folder).exit_code == 1
+
+
+def test_bots_send_valid_numbers_for_a_range_with_an_open_end():
+    rng = Random(0)
+    whole = [guess({"t": "int", "min": 1, "max": 2**63 - 1}, rng) for _ in range(50)]
+    real = [guess({"t": "float", "min": -sys.float_info.max, "max": sys.float_info.max}, rng) for _ in range(50)]
+    assert min(whole) >= 1
+    assert max(map(abs, whole + real)) <= 2**53

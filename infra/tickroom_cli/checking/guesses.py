@@ -9,6 +9,7 @@ from typing import Any
 
 _WORDS = ("", "a", "hello", "Zoë 🎲", "<b>&", "0")
 _NUMBERS = (0, 1, 2, 3, -1, 10, 1000)
+_FAR = 2**53  # no browser sends more, so an open end is taken to lie here
 
 
 def guess(described: Mapping[str, Any], rng: Random, entities: Sequence[int] = ()) -> Any:
@@ -20,9 +21,9 @@ def guess(described: Mapping[str, Any], rng: Random, entities: Sequence[int] = (
     count = rng.randint(0, min(3, described.get("max_length", 3)))
     match described["t"]:
         case "int" if "min" in described:
-            return rng.randint(int(described["min"]), int(described["max"]))
+            return rng.randint(*map(int, _ends(described)))
         case "float" if "min" in described:
-            return rng.choice((described["min"], described["max"], rng.uniform(described["min"], described["max"])))
+            return rng.choice((*_ends(described), rng.uniform(*_ends(described))))
         case "int" | "float":
             return rng.choice(_NUMBERS)
         case "bool":
@@ -46,3 +47,8 @@ def guess(described: Mapping[str, Any], rng: Random, entities: Sequence[int] = (
         case "dict":
             return {str(inner("key")): inner("of") for _ in range(count)}
     return {each["name"]: guess(each["type"], rng, entities) for each in described["fields"]}
+
+
+def _ends(described: Mapping[str, Any]) -> tuple[float, float]:
+    low, high = described["min"], described["max"]
+    return min(high, max(low, -_FAR)), max(low, min(high, _FAR))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from tickroom.rules.membership import predicted_move
 from tickroom.rules.stateful import Place
 from tickroom.rules.types import NO_ENTITIES
 from tickroom.sim.journal import SeatInput
@@ -29,7 +30,7 @@ class Predictor:
     def compare(self, seen: Snapshot, given: SeatInput, runs: list[Run]) -> None:
         """Call it after a tick, with the snapshot from before it."""
         player: Any = self._sim.world.state.entities.get(seen.me.id)
-        if self._engine is None or not hasattr(player, "move"):
+        if self._engine is None or player is None or not predicted_move(type(player)):
             return
         self._tried += 1
         fields = self._fields[seen.me.kind]

@@ -11,7 +11,7 @@ from tickroom.bundle.build import Build
 from tickroom.bundle.config import GameConfig, KindConfig, read_config
 from tickroom.bundle.controls import check_controls
 from tickroom.bundle.folder import ASSETS, VIEW, GameFolder
-from tickroom.bundle.game import body_kinds, fields_fingerprint
+from tickroom.bundle.game import body_kinds, fields_fingerprint, is_still
 from tickroom.bundle.leaks import refuse_keys
 from tickroom.bundle.levels import COMPILED, LevelBaker
 from tickroom.bundle.modules import GameModules
@@ -86,7 +86,8 @@ class _Builder:
         return values
 
     def _kind(self, name: str, kind: KindConfig) -> dict[str, Any]:
-        declared = Declarations(self._room_class(kind), self._modules)
+        still = is_still(kind.settings, (each.settings for each in self._config.kinds.values()))
+        declared = Declarations(self._room_class(kind), self._modules, still=still)
         self._check_characters(declared)
         self._check_looks(declared)
         _check_bots(kind, declared)

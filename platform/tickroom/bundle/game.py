@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -18,9 +18,11 @@ from tickroom.engine.move import is_predicted
 from tickroom.errors import BuildError, TickroomError
 from tickroom.rules.annotations import Signature, hint_of, source_of, type_of
 from tickroom.rules.entity import Entity, Player
+from tickroom.rules.handlers import is_backend_command, is_command
 from tickroom.rules.hints import near_name
 from tickroom.rules.inputs import Input
 from tickroom.rules.level import Level
+from tickroom.rules.membership import predicted_move
 from tickroom.rules.room import Room
 from tickroom.rules.schema import Declarations, classes_in
 from tickroom.sim.events import REPLY
@@ -64,7 +66,8 @@ class RoomKind:
         self._build = game.build
         self._interpret = game.interpret_kernels
         modules = list(game.modules.loaded.values())
-        self.declared = Declarations(classes_in(modules, Room)[config["class"]], modules)
+        still = is_still(config, game.build.manifest["kinds"].values())
+        self.declared = Declarations(classes_in(modules, Room)[config["class"]], modules, still=still)
         self.tick_hz: int = config["tick_hz"]
         self.handler_units: int = config["budget"]["handler"]
         self.tick_units: int = config["budget"]["tick"]
@@ -100,7 +103,7 @@ class RoomKind:
 
     def signature(self, method: Callable[..., Any]) -> Signature:
         if method not in self._signatures:
-            self._signatures[method] = Signature.of(method)
+            self._signatures[method] = Signature.of(method, replies=False)
         return self._signatures[method]
 
     def fingerprints(self, level: str) -> dict[str, Any]:
@@ -140,6 +143,11 @@ class RoomKind:
         return paths and Kernel(files[paths["wasm"]], json.loads(files[paths["layout"]]))
 
 
+def is_still(kind: Mapping[str, Any], kinds: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether it is turn-based, in a game that has a kind that ticks."""
+    return not kind["tick_hz"] and any(each["tick_hz"] for each in kinds)
+
+
 def fields_fingerprint(kind: Mapping[str, Any]) -> str:
     """Of all that gives a save its meaning: the names and types of fields, events and options."""
     schema = kind["schema"]
@@ -177,7 +185,8 @@ def _bare(hint: Any) -> Any:
 def _move_of(cls: type[Entity]) -> Any:
     for name in dir(cls):
         method = getattr(cls, name, None)
-        if callable(method) and is_predicted(method) != (name == "move"):
+        commanded = is_command(method) or is_backend_command(method)
+        if callable(method) and is_predicted(method) != (name == "move" and not commanded):
             message = "Only `move` is predicted, and it needs @predicted. The helpers that it calls need no decorator."
             raise BuildError(f"{cls.__name__}.{name}: {message}", *source_of(method))
-    return getattr(cls, "move", None)
+    return predicted_move(cls)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import inspect
 import linecache
@@ -36,6 +37,7 @@ from tickroom.rules.types import (
     OptionalType,
     RefType,
     Type,
+    Wrapper,
 )
 from tickroom.vec import Vec3
 
@@ -95,6 +97,8 @@ def resolve(cls: type[Declared], inside: tuple[type, ...] = ()) -> None:
     """Gives each field of a class its type."""
     if cls._resolved:
         return
+    if dataclasses.is_dataclass(cls):
+        raise BuildError(f"{cls.__name__} takes its fields as arguments already. Remove @dataclass.", *cls._source)
     for each in cls._fields.values():
         try:
             _resolve_field(cls, each, (*inside, cls))
@@ -110,8 +114,20 @@ def _resolve_field(cls: type[Declared], each: Field, inside: tuple[type, ...]) -
         raise InvalidValue(f"an entity can despawn, so write `{each.type.cls.__name__} | None`.")
     if issubclass(cls, Record) and (each.declared.character or each.declared.visible != "all"):
         raise InvalidValue("a record is seen and saved whole. Put `visible` or `character` on the field that holds it.")
+    _check_built_in(cls, each)
     if each.declared.default is not REQUIRED:
         each.type.encode(each.declared.default)
+
+
+def _check_built_in(cls: type[Declared], each: Field) -> None:
+    """Tickroom reads and writes its own fields, so a game may narrow one but not give it another type."""
+    for base in cls.__mro__:
+        if base.__module__.startswith("tickroom.") and each.name in inspect.get_annotations(base):
+            if base is not each.declared_in:
+                own = type_of(hint_of(base, each.name))
+                if own.name != each.type.name or (isinstance(own, Wrapper) and own.describe() != each.type.describe()):
+                    raise InvalidValue(f"every {base.__name__} has this field, with another type. Choose another name.")
+            return
 
 
 def field_error(cls: type[Declared], each: Field, message: str) -> BuildError:
@@ -144,14 +160,17 @@ class Signature(NamedTuple):
     reply: Type | None
 
     @classmethod
-    def of(cls, method: Callable[..., Any]) -> Signature:
+    def of(cls, method: Callable[..., Any], *, replies: bool = True) -> Signature:
+        """Without `replies`, as for a timer, nobody takes what it returns."""
         try:
+            if inspect.isgeneratorfunction(method):
+                raise InvalidValue("it cannot yield: it would never run. For later, use a timer.")
             hints = typing.get_type_hints(method, include_extras=True)
             parameters = list(inspect.signature(method).parameters.values())[1:]
             for each in parameters:
                 if each.name not in hints or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
                     raise InvalidValue(f"its argument {each.name!r} must be a named one, with a type annotation.")
-            reply = hints.get("return", type(None))
+            reply = hints.get("return", type(None)) if replies else type(None)
             return cls(
                 {each.name: type_of(hints[each.name]) for each in parameters},
                 frozenset(each.name for each in parameters if each.default is each.empty),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, cast
 from typing_extensions import TypeVar
 
 from tickroom.errors import Refuse
+from tickroom.rules.budget import charge
 from tickroom.rules.inputs import Input
 from tickroom.rules.look import Look
 from tickroom.rules.seat import Seat
@@ -111,6 +112,7 @@ class Player(Entity, Generic[RoomT, InputT]):
 
     @property
     def seat(self) -> Seat[Any]:
+        charge(300)
         return self._in_world.seating.seat_of(self)
 
     def tick(self, room: RoomT) -> None:

@@ -6,7 +6,7 @@ import copy
 import inspect
 import sys
 import typing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, dataclass_transform
 
 from tickroom.errors import BuildError
@@ -85,6 +85,7 @@ class DeclaredMeta(type):
     _fields: dict[str, Field]
     _source: tuple[str, int]
     _resolved: bool
+    _written: list[str]  # the fields that its own body declares, or gives a default
 
     def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **kwargs: Any) -> DeclaredMeta:
         namespace.setdefault("__slots__", ())
@@ -96,19 +97,48 @@ class DeclaredMeta(type):
         for index, (key, (declared, declared_in)) in enumerate(_declarations(cls, namespace).items()):
             cls._fields[key] = Field(key, index, declared, declared_in)
             setattr(cls, key, cls._fields[key])
+        cls._written = [key for key in cls._fields if key in namespace or key in inspect.get_annotations(cls)]
+        if cls.__dictoffset__:  # a plain mixin brought room for any attribute
+            cls.__setattr__ = _set_declared
         return typing.cast(DeclaredMeta, cls)
 
 
-def _declarations(cls: Any, namespace: dict[str, Any]) -> dict[str, tuple[Declaration, Any]]:
-    found: dict[str, tuple[Declaration, Any]] = {}
+def _set_declared(instance: object, name: str, value: Any) -> None:
+    if not hasattr(getattr(type(instance), name, None), "__set__"):
+        raise AttributeError(f"{type(instance).__name__!r} object has no attribute {name!r}")
+    object.__setattr__(instance, name, value)
+
+
+def _annotated(cls: type) -> list[str]:
+    return [name for name, annotation in inspect.get_annotations(cls).items() if "ClassVar" not in str(annotation)]
+
+
+def _inherited(cls: Any) -> dict[str, tuple[Declaration, Any]]:
+    """Where two bases share a field, it is as the first class in Python's own order wrote it."""
+    fields: dict[str, Field] = {}
     for base in reversed(cls.__bases__):
-        found |= {name: (each.declared, each.declared_in) for name, each in getattr(base, "_fields", {}).items()}
-    for name, annotation in inspect.get_annotations(cls).items():
-        if "ClassVar" in str(annotation):
+        fields |= getattr(base, "_fields", {})
+    for base in reversed(cls.__mro__[1:]):
+        if isinstance(base, DeclaredMeta):
+            fields |= {name: base._fields[name] for name in base._written}
             continue
+        for name in _annotated(base):
+            if name in vars(base):  # with no value, it only tells a type checker what the mixin expects
+                advice = f"Derive {base.__name__} from Entity, Room or Record, or mark a constant as a ClassVar."
+                raise BuildError(f"{base.__name__}.{name} would not be saved. {advice}", *cls._source)
+    return {name: (each.declared, each.declared_in) for name, each in fields.items()}
+
+
+def _declarations(cls: Any, namespace: dict[str, Any]) -> dict[str, tuple[Declaration, Any]]:
+    """A field that is written again stays as hidden, and as much part of a character, unless `field` says otherwise."""
+    found = _inherited(cls)
+    for name in _annotated(cls):
         if name not in found and (name.startswith("_") or any(hasattr(base, name) for base in cls.__bases__)):
             raise BuildError(f"{cls.__name__}.{name} cannot be a field: the name is taken or private.", *cls._source)
-        found[name] = (Declaration(), cls)
+        found[name] = (replace(found[name][0], default=REQUIRED) if name in found else Declaration(), cls)
+    for name, given in namespace.items():
+        if isinstance(given, Declaration) and name not in found:
+            raise BuildError(f"{cls.__name__}.{name} needs a type: `{name}: TYPE = field(...)`.", *cls._source)
     for name, (inherited, declared_in) in found.items():
         if name in namespace:
             given = namespace[name]

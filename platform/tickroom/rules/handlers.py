@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Generic, NoReturn, TypeVar, overload
 
-from tickroom.rules.stateful import Stateful
+from tickroom.rules.stateful import Built, Stateful
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -50,12 +50,15 @@ class Derived(Generic[T]):
     def __get__(self, instance: Stateful | None, owner: object = None) -> Derived[T] | T:
         if instance is None:
             return self
-        world = instance._in_world
-        key = [world.plain(instance, name) for name in self.sources]
-        kept = instance._derived.get(self.build.__name__)
-        if kept is None or kept[0] != key:
-            kept = instance._derived[self.build.__name__] = (key, world.derive(self.build, instance))
-        value: T = kept[1]
+        world, sources = instance._in_world, [type(instance)._fields[name] for name in self.sources]
+        key = [world.meter.tunables, *(world.plain(instance, name) for name in self.sources)]
+        if any(each.type.has_refs for each in sources):
+            key += [gone._id for gone in world.state.despawned]
+        kept = instance._derived.get(self)
+        if kept is None or kept.key != key:
+            borrowed = frozenset(each.index for each in sources if each.type.mutable or each.type.has_refs)
+            kept = instance._derived[self] = Built(world.derive(self.build, instance), key, borrowed)
+        value: T = kept.value
         return value
 
     def __set__(self, instance: Stateful, value: object) -> NoReturn:
@@ -63,7 +66,7 @@ class Derived(Generic[T]):
 
 
 def derived(*sources: str) -> Callable[[Callable[[Any], T]], Derived[T]]:
-    """A value that is neither saved nor sent: it is built on first use, after a restore, and when a source changes.
+    """A value that is neither saved nor sent. It is built again after a restore, or a change of source or tunable.
 
     `sources` names the fields that it reads. It may be of any type, and rules must not change it.
     """

@@ -55,13 +55,23 @@ class Input:
         def __setattr__(self, name, value):
             raise AttributeError(f"Input is read-only. To remember {name!r}, declare a field on the player.")
 
+        def __getattr__(self, name):
+            controls = controls_of(type(self))
+            if name not in controls:
+                raise AttributeError(f"{type(self).__name__} has no control {name!r}.{near_name(name, controls)}")
+            of, described = controls[name]
+            return min(max(0, described["min"]), described["max"]) if of is int else of()
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
 def controls_of(cls: type[Input]) -> dict[str, tuple[type, dict[str, Any]]]:
     """Each control's Python type, and its description for the wire."""
-    hints = typing.get_type_hints(cls, include_extras=True)
+    try:
+        hints = typing.get_type_hints(cls, include_extras=True)
+    except (NameError, TypeError, SyntaxError) as error:
+        raise BuildError(f"{cls.__name__}: {error}", *cls._source) from None
     found = {name: _control(cls, name, hint) for name, hint in hints.items() if name != "_source"}
     if len(found) > MAX_INPUTS:
         raise BuildError(f"{cls.__name__} has {len(found)} controls, and the limit is {MAX_INPUTS}.", *cls._source)

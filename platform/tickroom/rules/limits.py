@@ -10,9 +10,17 @@ class Range:
     min: float
     max: float
 
+    def __post_init__(self) -> None:
+        if not self.min <= self.max:
+            raise ValueError(f"A Range goes from its least to its most, not from {self.min!r} to {self.max!r}.")
+
 
 @dataclass(frozen=True)
 class MaxLength:
     """A string, list or dict holds at most this many items."""
 
     most: int
+
+    def __post_init__(self) -> None:
+        if type(self.most) is not int or not 0 <= self.most < 2**63:
+            raise ValueError(f"A MaxLength is a whole number from 0, not {self.most!r}.")

@@ -28,6 +28,7 @@ class Record(Declared):
         return copy.deepcopy(self)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo.update((id(each), each) for each in RecordType(type(self)).refs(self))  # a copy refers to the same ones
         twin = object.__new__(type(self))
         twin._values = copy.deepcopy(self._values, memo)
         return twin

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import inspect
+import linecache
+import re
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from tickroom.errors import BuildError
+from tickroom.physics.shapes import Collider
 from tickroom.rules.annotations import Signature, field_error, resolve, source_of, type_of
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.fields import REQUIRED, Field
 from tickroom.rules.handlers import Derived, is_backend_command, is_command
 from tickroom.rules.hints import near_name
 from tickroom.rules.inputs import Input, controls_of
+from tickroom.rules.look import Look
+from tickroom.rules.membership import entities_of, parameters_of
 from tickroom.rules.record import Event, Notice, Record, RecordType
 from tickroom.rules.room import Room
 from tickroom.rules.stateful import Stateful
@@ -41,14 +46,17 @@ def classes_in(modules: Iterable[ModuleType], base: type[T]) -> dict[str, type[T
 
 
 class Declarations:
-    def __init__(self, room: type[Room], modules: Sequence[ModuleType]) -> None:
+    """`still` is for a turn-based kind beside others that tick: the classes with a `move` are theirs."""
+
+    def __init__(self, room: type[Room], modules: Sequence[ModuleType], *, still: bool = False) -> None:
         self.room = room
-        self.entities = {name: cls for name, cls in classes_in(modules, Entity).items() if _belongs(cls, room)}
+        self.entities = entities_of(room, classes_in(modules, Entity), classes_in(modules, Room).values(), still)
         self.players = [cls for cls in self.entities.values() if issubclass(cls, Player)]
         for cls in (room, *self.entities.values()):
             resolve(cls)
             _check_class(cls)
         self._check_room()
+        _check_hooks(room, modules)
         self.input = self._input_class()
         self.controls = controls_of(self.input)
         self.events = {cls: type_of(cls) for cls in ({"Notice": Notice} | _own_events(modules)).values()}
@@ -89,44 +97,35 @@ class Declarations:
                 raise field_error(room, each, "a room's field needs a default.")
             if each.declared.visible in ("owner", "team"):
                 raise field_error(room, each, "a room has no owner or team. Put the field on an entity.")
-        for name, method in inspect.getmembers(room, inspect.isfunction):
-            near = near_name(name, _HOOKS)
-            if name.startswith("on_") and name not in _HOOKS:
-                raise BuildError(
-                    f"{room.__name__}.{name} is not a hook, so nothing calls it.{near}", *source_of(method)
-                )
+        if inspect.getattr_static(room, "__init__") is not Stateful.__init__:
+            message = f"{room.__name__} cannot have an __init__, which every restore would run again. Use on_create."
+            raise BuildError(message, *room._source)
 
     def _input_class(self) -> type[Input]:
-        used = {found for cls in self.players for found in _parameters(cls)[1:2] if isinstance(found, type)} - {Input}
+        used = {found for cls in self.players for found in parameters_of(cls)[1:2] if isinstance(found, type)} - {Input}
         if len(used) > 1:
             names = " and ".join(sorted(cls.__name__ for cls in used))
             raise BuildError(f"The players of one room share one Input class, not {names}.", *self.room._source)
         return used.pop() if used else Input
 
 
-def _parameters(cls: type) -> tuple[Any, ...]:
-    """What stands in the brackets of `Player[...]`."""
-    for base in cls.__mro__:
-        for written in vars(base).get("__orig_bases__", ()):
-            if typing.get_origin(written) is Player:
-                arguments = typing.get_args(written)
-                for quoted in arguments[1:]:
-                    if isinstance(quoted, typing.ForwardRef):
-                        message = f"Define {quoted.__forward_arg__} above {base.__name__}, and name it without quotes."
-                        raise BuildError(message, *vars(base)["_source"])
-                return arguments
-    return ()
-
-
-def _belongs(cls: type[Entity], room: type[Room]) -> bool:
-    named = _parameters(cls)[:1]
-    name = named and getattr(named[0], "__forward_arg__", getattr(named[0], "__name__", None))
-    return not name or name == "Any" or isinstance(named[0], TypeVar) or name in [b.__name__ for b in room.__mro__]
+def _check_hooks(room: type[Room], modules: Sequence[ModuleType]) -> None:
+    """A method named like a hook is a misspelt one, unless the rules use it themselves."""
+    code = "".join(line for module in modules for line in linecache.getlines(module.__file__ or ""))
+    for name, method in inspect.getmembers(room, inspect.isfunction):
+        called = is_backend_command(method) or re.search(rf"\.{name}\b", code)
+        if name.startswith("on_") and name not in _HOOKS and not called:
+            message = f"{room.__name__}.{name} is not a hook, so nothing calls it.{near_name(name, _HOOKS)}"
+            raise BuildError(message, *source_of(method))
 
 
 def _check_class(cls: type[Stateful]) -> None:
     for each in cls._fields.values():
         _check_field(cls, each)
+    for name, expected in (("look", Look), ("collider", Collider)) if issubclass(cls, Entity) else ():
+        if not isinstance(getattr(cls, name), expected | None):
+            message = f"{cls.__name__}.{name} must be a {expected.__name__}(...), or None."
+            raise BuildError(message, *cls._source)
     for name, member in inspect.getmembers(cls):
         if isinstance(member, Derived):
             for source in set(member.sources) - cls._fields.keys():
@@ -138,6 +137,12 @@ def _check_class(cls: type[Stateful]) -> None:
             raise BuildError(f"The command {name!r} must be a method of a Room or a Player.", *source_of(member))
         elif inspect.iscoroutinefunction(member):
             raise BuildError(f"{name} cannot be async: rules do no I/O. For later, use a timer.", *source_of(member))
+        elif inspect.isgeneratorfunction(member) and _is_handler(name, member):
+            raise BuildError(f"{name} cannot yield: it would never run. For later, use a timer.", *source_of(member))
+
+
+def _is_handler(name: str, member: object) -> bool:
+    return name in ("tick", "think", "sees", *_HOOKS) or is_command(member) or is_backend_command(member)
 
 
 def _check_field(cls: type[Stateful], each: Field) -> None:

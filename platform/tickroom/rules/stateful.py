@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from tickroom.errors import TickroomError
 from tickroom.rules.fields import Body, Declared, Field
@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     from tickroom.sim.world import World
 
 Place = tuple[str, int]  # a file and a line
+
+
+class Built(NamedTuple):
+    """A derived value, and what it was built from."""
+
+    value: Any
+    key: list[Any]
+    borrowed: frozenset[int]  # the fields whose lists, records or entities it may hold
 
 
 class Stateful(Declared):
@@ -30,7 +38,7 @@ class Stateful(Declared):
         self._packed = b""
         self._digest = 0
         self._dirty: dict[int, Place] = {}  # fields changed by the running handler, and where
-        self._derived: dict[str, tuple[Any, Any]] = {}
+        self._derived: dict[object, Built] = {}
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
         raise TypeError(f"A {type(self).__name__} cannot be copied. Make a new one from its fields.")
@@ -46,12 +54,20 @@ class Stateful(Declared):
         if world is not None and not self._gone:
             if not self._dirty:
                 world.touch(self)
+            if self._derived:
+                self._forget_derived(index)
             writer = sys._getframe(2)
             while writer.f_back is not None and "__charge__" not in writer.f_globals:
                 writer = writer.f_back
             self._dirty[index] = (writer.f_code.co_filename, writer.f_lineno)
 
+    def _forget_derived(self, index: int) -> None:
+        """A value that held on to a field's old objects would show what an undone handler did to them."""
+        self._derived = {key: built for key, built in self._derived.items() if index not in built.borrowed}
+
     def _store(self, field: Field, value: Any) -> None:
+        if self._derived:
+            self._forget_derived(field.index)
         body = self._body
         if body is not None and field.name in body.fields:
             body.engine.set(body.slot, field.name, value)

@@ -36,8 +36,15 @@ class Tunables(metaclass=_TunablesMeta):
 
 def declared_tunables(cls: type[Tunables]) -> dict[str, tuple[Type, Any]]:
     """Each tunable's type and default."""
+    try:
+        hints = typing.get_type_hints(cls)
+    except (NameError, TypeError, SyntaxError) as error:
+        raise BuildError(f"{cls.__name__}: {error}", *cls._source) from None
+    for name, value in vars(cls).items():
+        if name not in hints and type(value) in _TYPES and not name.startswith("_"):
+            raise BuildError(f"{cls.__name__}.{name} needs a type: `{name}: {type(value).__name__}`.", *cls._source)
     found = {}
-    for name, hint in typing.get_type_hints(cls).items():
+    for name, hint in hints.items():
         if name == "_source":
             continue
         try:

@@ -9,6 +9,7 @@ import base64
 import enum
 import re
 import reprlib
+import sys
 from collections.abc import Callable, Iterator
 from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -265,8 +266,15 @@ class BoundedType(Wrapper):
 
     def describe(self) -> dict[str, Any]:
         if isinstance(self.bound, Range):
-            return {**self.of.describe(), "min": self.bound.min, "max": self.bound.max}
+            return {**self.of.describe(), "min": self._held(self.bound.min), "max": self._held(self.bound.max)}
         return {**self.of.describe(), "max_length": self.bound.most}
+
+    def _held(self, end: float) -> float:
+        """An open end, as the last number that the type holds: neither JSON nor a save has room for more."""
+        if -INT_LIMIT <= end < INT_LIMIT:
+            return end
+        most = INT_LIMIT - 1 if self.name == "int" else float(min(abs(end), sys.float_info.max))
+        return most if end > 0 else -most
 
     def _within(self, value: Any) -> Any:
         if isinstance(self.bound, MaxLength):

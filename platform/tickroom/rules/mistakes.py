@@ -1,0 +1,27 @@
+"""Advice for the errors in which Python's own words do not say what the rules should write instead."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from tickroom.rules.fields import Declared
+from tickroom.rules.hints import near_name
+
+_UNDECLARED = re.compile(r"'(\w+)' object (?:has no attribute '(\w+)'|attribute '(\w+)' is read-only)")
+_BY_POSITION = re.compile(r"(Declared|Stateful|Player|Input)\.__init__\(\) takes 1 positional")
+
+
+def advice_for(message: str, classes: Iterable[type[Declared]]) -> str:
+    """A sentence with a full stop before it, or nothing."""
+    if _BY_POSITION.match(message):
+        return ". Give fields by name, as in Coin(worth=5)."
+    found = _UNDECLARED.fullmatch(message)
+    cls = found and next((each for each in classes if each.__name__ == found[1]), None)
+    if not found or not cls:
+        return ""
+    if found[3]:
+        return f". To make it a field, annotate it in the class: `{found[3]}: TYPE = ...`."
+    if found[2] in ("_world", "_values"):
+        return f". {cls.__name__}.__init__ must call super().__init__ first."
+    return f". Only annotated fields can be set.{near_name(found[2], cls._fields)}"
