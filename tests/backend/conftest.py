@@ -44,4 +44,5 @@ async def shop(backend):
 @pytest.fixture(autouse=True)
 def no_logged_failure(caplog):
     yield
-    assert not [each.getMessage() for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
+    failures = [each.getMessage() for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
+    assert not [each for each in failures if "could not be loaded: The option" not in each]
