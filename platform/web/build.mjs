@@ -34,12 +34,14 @@ const common = {
 async function bundlePages() {
   const entryPoints = {
     client: "src/client/index.ts",
+    console: "src/console/main.ts",
     home: "src/pages/home.ts",
     play: "src/pages/play.ts",
     style: "src/pages/style.css",
     viewer: "src/viewer/viewer.css",
   };
   await build({ ...common, entryPoints, plugins: [siblings] });
+  await build({ ...common, entryPoints: ["src/console/console.css"] });
 }
 
 /** Each system is a chunk of its own. The gateway serves chunks as immutable, so their names carry a hash. */
@@ -59,6 +61,7 @@ async function bundleViewer() {
 /** The viewer fetches a decoder only for a model that needs it. */
 async function copyFiles() {
   for (const name of ["index.html", "play.html", "icon.svg"]) await cp(join(here, "src/pages", name), join(out, name));
+  await cp(join(here, "src/console/console.html"), join(out, "console.html"));
   for (const name of ["draco_wasm_wrapper.js", "draco_decoder.wasm"]) {
     await cp(join(modules, "three/examples/jsm/libs/draco/gltf", name), join(out, name));
   }

@@ -1,0 +1,107 @@
+/** The whole cluster: its charts, nodes, games with their builds, and rooms. */
+
+import { element, link } from "../pages/dom.js";
+import { drain, EXPORT, gameActions, IMPORT } from "./actions.js";
+import { at, get } from "./api.js";
+import { Charts } from "./charts.js";
+import { actionButton } from "./dialog.js";
+import { Pager } from "./pager.js";
+import type { Cluster, ClusterNode, Game, Room, Sample, Screen } from "./types.js";
+import { badge, choice, Facts, panel, Table } from "./widgets.js";
+
+const KEPT_SAMPLES = 150;
+const STATES = { "": "Any state", awake: "Awake", resting: "At rest", aside: "Set aside" };
+
+export class Overview implements Screen {
+  readonly #facts = new Facts();
+  readonly #charts = new Charts();
+  readonly #nodes = nodeTable();
+  readonly #games = gameTable();
+  readonly #rooms = roomTable();
+  readonly #pager = new Pager();
+  readonly #game = choice("Game", { "": "All games" }, () => this.#pager.reset());
+  readonly #state = choice("State", STATES, () => this.#pager.reset());
+  #samples: Sample[] = [];
+
+  readonly root = element(
+    "div",
+    "screen",
+    panel("Cluster", this.#facts.root, actionButton(EXPORT), actionButton(IMPORT)),
+    this.#charts.root,
+    panel("Nodes", this.#nodes.root),
+    panel("Games and builds", this.#games.root),
+    panel("Rooms", this.#rooms.root, this.#game, this.#state, ...this.#pager.buttons),
+  );
+
+  async refresh(): Promise<void> {
+    const filters = Object.entries({ game: this.#game.value, state: this.#state.value, cursor: this.#pager.cursor });
+    const [cluster, samples, page] = await Promise.all([
+      get<Cluster>(at`cluster`),
+      get<{ items: Sample[] }>(at`cluster/samples?after_ms=${this.#samples.at(-1)?.at_ms ?? 0}`),
+      get<{ rooms: Room[]; next: string | null }>(at`rooms?` + new URLSearchParams(filters.filter(([, set]) => set))),
+    ]);
+    this.#showCluster(cluster);
+    this.#samples = [...this.#samples, ...samples.items].slice(-KEPT_SAMPLES);
+    this.#charts.show(this.#samples);
+    this.#rooms.show(page.rooms);
+    this.#pager.found(page.next);
+  }
+
+  #showCluster({ games, nodes, warden, capacity, waiting, aside }: Cluster): void {
+    const total = (key: "players" | "awake" | "resting") => games.reduce((sum, game) => sum + game[key], 0);
+    this.#facts.set("Players", total("players"));
+    this.#facts.set("Rooms awake", total("awake"));
+    this.#facts.set("At rest", total("resting"));
+    this.#facts.set("Set aside", aside, aside > 0);
+    this.#facts.set("Waiting for a host", waiting, waiting > 0);
+    this.#facts.set("Capacity", capacity, capacity !== "available");
+    this.#facts.set("Warden", warden ? "leading" : "none", !warden);
+    this.#nodes.show(nodes);
+    this.#games.show(games);
+    const offered = new Set([...this.#game.options].map(({ value }) => value));
+    for (const { id } of games) if (!offered.has(id)) this.#game.add(new Option(id, id));
+  }
+}
+
+function nodeTable(): Table<ClusterNode> {
+  const state = ({ draining }: ClusterNode) => (draining ? "draining" : "in service");
+  return new Table("No node is running.", (node) => node.name, [
+    { heading: "Node", text: (node) => node.name },
+    { heading: "State", text: state, draw: (node) => [badge(state(node))] },
+    { heading: "Rooms", text: (node) => node.rooms },
+    { heading: "Players", text: (node) => node.players },
+    { heading: "Spares", text: (node) => node.spares },
+    { heading: "", text: state, draw: (node) => [element("div", "actions", actionButton(drain(node)))] },
+  ]);
+}
+
+function gameTable(): Table<Game> {
+  const door = ({ closed }: Game) => (closed ? "closed" : "open");
+  const builds = (game: Game) =>
+    game.builds.map(({ id, rooms }, place) => `${id}  ${place ? "earlier" : "current"}, ${rooms} running`).join("\n");
+  const actions = (game: Game) => [link("button", `#/bans/${game.id}`, "Bans"), ...gameActions(game).map(actionButton)];
+  return new Table("No game has been deployed.", (game) => game.id, [
+    { heading: "Game", text: (game) => game.id },
+    { heading: "Joins", text: door, draw: (game) => [badge(door(game))] },
+    { heading: "Builds", text: builds, draw: (game) => [element("code", "", builds(game))] },
+    { heading: "Awake", text: (game) => game.awake },
+    { heading: "At rest", text: (game) => game.resting },
+    { heading: "Players", text: (game) => game.players },
+    { heading: "", text: door, draw: (game) => [element("div", "actions", ...actions(game))] },
+  ]);
+}
+
+function roomTable(): Table<Room> {
+  return new Table("There are no such rooms.", (room) => room.id, [
+    { heading: "Room", text: (room) => room.id, draw: ({ id }) => [link("id", `#/rooms/${id}`, id)] },
+    { heading: "Name", text: (room) => room.name },
+    { heading: "Game", text: (room) => room.game },
+    { heading: "Kind", text: (room) => room.kind },
+    { heading: "State", text: (room) => room.state, draw: (room) => [badge(room.state)] },
+    { heading: "Players", text: (room) => room.players },
+    { heading: "Tick", text: (room) => room.tick },
+    { heading: "Generation", text: (room) => room.generation },
+    { heading: "Build", text: (room) => room.build.slice(0, 8) },
+    { heading: "Node", text: (room) => room.node },
+  ]);
+}

@@ -1,0 +1,132 @@
+/** One room: its charts, seats, errors, log, generations and whole state. */
+
+import { element, setText } from "../pages/dom.js";
+import { roomActions, seatActions } from "./actions.js";
+import { at, get } from "./api.js";
+import { Charts } from "./charts.js";
+import { actionButton } from "./dialog.js";
+import type { Generation, Inspected, Line, Sample, Screen, Seat } from "./types.js";
+import { badge, Facts, moment, panel, Table } from "./widgets.js";
+
+const MAX_ENTITIES = 500;
+
+/** The latest items of one of the room's streams. Each is fetched once. */
+class Feed<Item> {
+  #items: Item[] = [];
+  #cursor = "";
+
+  constructor(
+    readonly path: string,
+    readonly kept: number,
+  ) {}
+
+  async latest(): Promise<Item[]> {
+    const page = await get<{ items: Item[]; cursor: string }>(`${this.path}?limit=500&cursor=${this.#cursor}`);
+    this.#cursor = page.cursor;
+    return (this.#items = [...this.#items, ...page.items].slice(-this.kept));
+  }
+}
+
+export class RoomScreen implements Screen {
+  readonly root: HTMLElement;
+  readonly #path: string;
+  readonly #feeds: [Feed<Sample>, Feed<Line>, Feed<Line>, Feed<Generation>];
+  readonly #title = element("h2");
+  readonly #actions = element("div", "actions");
+  readonly #reason = element("p", "bad");
+  readonly #facts = new Facts();
+  readonly #charts = new Charts();
+  readonly #seats = this.#seatTable();
+  readonly #errors = lineTable("The rules have made no error.");
+  readonly #log = lineTable("The rules have logged nothing.");
+  readonly #generations = generationTable();
+  readonly #source = element("span", "quiet");
+  readonly #state = element("pre");
+  #room: Inspected | null = null;
+
+  constructor(id: string) {
+    const path = (this.#path = at`rooms/${id}`);
+    const feed = <Item>(name: string, kept: number) => new Feed<Item>(`${path}/${name}`, kept);
+    this.#feeds = [feed("samples", 150), feed("errors", 100), feed("log", 200), feed("generations", 50)];
+    const head = element("div", "head", this.#title, this.#actions);
+    this.root = element(
+      "div",
+      "screen",
+      Object.assign(element("section", "", head, this.#reason, this.#facts.root), { ariaLabel: "Room" }),
+      this.#charts.root,
+      panel("Seats", this.#seats.root),
+      element("div", "pair", panel("Errors", this.#errors.root), panel("Log", this.#log.root)),
+      element("div", "pair", panel("State", this.#state, this.#source), panel("Generations", this.#generations.root)),
+    );
+  }
+
+  async refresh(): Promise<void> {
+    this.#show(await get<Inspected>(this.#path));
+    const [samples, errors, log, generations] = this.#feeds;
+    await Promise.all([
+      samples.latest().then((items) => this.#charts.show(items)),
+      errors.latest().then((items) => this.#errors.show(items.toReversed())),
+      log.latest().then((items) => this.#log.show(items.toReversed())),
+      generations.latest().then((items) => this.#generations.show(items.toReversed())),
+    ]);
+  }
+
+  #show(room: Inspected): void {
+    if (room.state !== this.#room?.state) {
+      this.#title.replaceChildren(element("bdi", "", room.name ?? room.id), " ", badge(room.state));
+      this.#actions.replaceChildren(...roomActions(room, () => this.#room?.contents ?? null).map(actionButton));
+    }
+    this.#room = room;
+    setText(this.#reason, room.reason ?? "");
+    for (const key of ["id", "game", "kind", "build", "node", "generation", "tick", "players"] as const) {
+      this.#facts.set(key, room[key]);
+    }
+    this.#seats.show(room.contents?.seats ?? []);
+    this.#showState(room);
+  }
+
+  #showState({ contents, unreadable }: Inspected): void {
+    if (!contents) return setText(this.#state, unreadable?.message ?? "The room has never run.");
+    if (getSelection()?.containsNode(this.#state, true)) return; // somebody is copying from it
+    const { source, tick, tunables, room, entities } = contents;
+    const lines = [`room ${JSON.stringify(room, null, 2)}`, `tunables ${JSON.stringify(tunables)}`, ""];
+    lines.push(...entities.slice(0, MAX_ENTITIES).map((entity) => JSON.stringify(entity)));
+    if (entities.length > MAX_ENTITIES) lines.push(`…and ${entities.length - MAX_ENTITIES} more entities`);
+    setText(this.#source, `${source === "live" ? "Live" : "Last save"}, tick ${tick}, hidden fields included`);
+    setText(this.#state, lines.join("\n"));
+  }
+
+  #seatTable(): Table<Seat> {
+    const actions = (seat: Seat) => seatActions(this.#room!.id, this.#room!.game, seat).map(actionButton);
+    return new Table("Nobody has a seat.", (seat) => seat.seat, [
+      { heading: "Seat", text: (seat) => seat.seat },
+      { heading: "Name", text: (seat) => seat.name },
+      { heading: "Account", text: (seat) => seat.account, draw: (seat) => [element("code", "", seat.account)] },
+      { heading: "Entity", text: (seat) => seat.entity ?? "spectator" },
+      { heading: "Connected", text: (seat) => (seat.connected ? "yes" : "no") },
+      { heading: "", text: (seat) => seat.account, draw: (seat) => [element("div", "actions", ...actions(seat))] },
+    ]);
+  }
+}
+
+function lineTable(empty: string): Table<Line> {
+  const text = (line: Line) => (line.file ? `${line.file}:${line.line} in ${line.handler}: ` : "") + line.message;
+  return new Table(empty, (line) => `${line.at_ms} ${line.tick}`, [
+    { heading: "Time", text: (line) => moment(line.at_ms) },
+    { heading: "Gen.", text: (line) => line.generation },
+    { heading: "Tick", text: (line) => line.tick },
+    { heading: "Text", text, draw: (line) => [element("code", line.level === "info" ? "" : "bad", text(line))] },
+  ]);
+}
+
+function generationTable(): Table<Generation> {
+  const cause = ({ from }: Generation) => ({ new: "created", asleep: "woken", waiting: "moved" })[from] ?? "taken over";
+  return new Table("None in the last day.", (each) => each.generation, [
+    { heading: "Gen.", text: (each) => each.generation },
+    { heading: "Started", text: (each) => moment(each.at_ms) },
+    { heading: "How", text: cause },
+    { heading: "At tick", text: (each) => each.tick },
+    { heading: "Node", text: (each) => each.node },
+    { heading: "Build", text: (each) => each.build.slice(0, 8) },
+  ]);
+}
