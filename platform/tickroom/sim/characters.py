@@ -78,7 +78,7 @@ def _run_alone(game: Game, character: dict[str, Any], order: Order, now_ms: int,
     with budget.metered(world.meter):
         world.state.adopt(world.room)
         world.seating.seats[seat.id] = seat
-        ran = world.run(_stand_in, world, cls, seat)
+        ran = world.run(_stand_in, world, cls, seat, asked=True)
         try:
             if ran.error is not None:
                 raise TickroomError(ran.error.code, ran.error.message)

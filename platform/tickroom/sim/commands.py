@@ -37,7 +37,7 @@ def _dispatch(world: World, seat: SeatState, command: Command) -> None:
         raise TickroomError("room_busy", "The room has spent this step's budget on commands. Send it again.")
     known = world.kind.declared.commands[type(player)]
     arguments, reply = checked_command(world, known, command.name, command.arguments)
-    ran = world.run(_call, getattr(player, command.name), arguments, world, command, reply)
+    ran = world.run(_call, getattr(player, command.name), arguments, world, command, reply, asked=True)
     if ran.error is not None:
         raise ran.error
 

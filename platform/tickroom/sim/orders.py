@@ -41,7 +41,7 @@ def apply_order(world: World, order: Order) -> Any:
 def run_order(world: World, target: Stateful, order: Order) -> Any:
     known = world.kind.declared.backend_commands[type(target)]
     arguments, reply = checked_command(world, known, order.name, order.arguments)
-    ran = world.run(_call, getattr(target, order.name), arguments, reply)
+    ran = world.run(_call, getattr(target, order.name), arguments, reply, asked=True)
     if ran.error is not None:
         raise ran.error
     return ran.value

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player
 from tickroom.sim.calls import Waiting
+from tickroom.sim.journal import Call, Result
 from tickroom.sim.packing import pack, unpack, unpack_all
 from tickroom.sim.portals import Forward
 from tickroom.sim.seats import Reservation, SeatState
@@ -104,6 +105,7 @@ def _load_beyond(world: World, saved: dict[str, Any]) -> None:
     defaults = world.kind.tunables
     world.tune({name: value for name, value in saved["tuned"].items() if type(defaults.get(name)) is type(value)})
     world.ledger = saved["ledger"]
+    world.outcome.effects = [{"Call": Call, "Result": Result}[name](*each) for name, each in saved.get("unsent", ())]
     world.calls.last, waiting = saved["calls"]
     world.calls.waiting = {number: Waiting(*each) for number, each in waiting.items()}
     world.portals.last, world.portals.underway, forwards = saved["portals"]

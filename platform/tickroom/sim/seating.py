@@ -85,7 +85,8 @@ class Seating:
             return
         self._admit(self._is_new(offer.account))
         join = Join(offer.account, offer.claims, offer.options, offer.guest, character=offer.character)
-        ran = world.run(self._enter, world.room.on_join, self._shown(self._new_seat(join, offer.data)), keep=False)
+        shown = self._shown(self._new_seat(join, offer.data))
+        ran = world.run(self._enter, world.room.on_join, shown, keep=False, asked=True)
         if ran.error is not None:
             raise ran.error
         offered = [offer.claims, offer.options, offer.guest]
@@ -167,7 +168,8 @@ class Seating:
         for bot in bots[wanted:]:
             self._remove(bot)
         for _ in range(wanted - len(bots)):
-            if self._world.run(self._enter, self._world.room.on_join, self._bot_seat(self._world.state.next_id)).error:
+            shown = self._bot_seat(self._world.state.next_id)
+            if self._world.run(self._enter, self._world.room.on_join, shown, asked=True).error:
                 break
 
     def unseat(self, seat: SeatState, code: str, message: str) -> None:
@@ -244,7 +246,7 @@ class Seating:
         shown = self._shown(seat)
         if len(world.state.all(Player)) >= self._config["seats"]:
             self.balance_bots(arriving_people=1)
-        ran = world.run(self._enter, world.room.on_join, shown, seat)
+        ran = world.run(self._enter, world.room.on_join, shown, seat, asked=True)
         if ran.error is not None:
             self.by_entity.pop(seat.entity, None)
             raise ran.error

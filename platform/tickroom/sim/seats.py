@@ -53,14 +53,24 @@ def read_character(stored: bytes | None, version: int = 1) -> dict[str, Any]:
     if stored is None:
         return {"format": CHARACTER_FORMAT, "version": version, "fields": {}, "answers": {}}
     try:
-        character: dict[str, Any] = unpack(stored)
+        character: dict[str, Any] = {"version": 1, "answers": {}} | unpack(stored)
         newer = character["format"] > CHARACTER_FORMAT
-        dict(character["fields"])
+        if not newer:
+            _check_parts(character)
     except (ValueError, TypeError, KeyError) as error:
         raise TickroomError("character_unreadable", f"The saved character cannot be read: {error!r}.") from None
     if newer:
         raise TickroomError("character_too_new", "The character was saved by a newer Tickroom.")
-    return {"version": 1, "answers": {}} | character
+    return character
+
+
+def _check_parts(character: Mapping[str, Any]) -> None:
+    """Damage is found at the door, since a leave that met it could not be refused."""
+    for part, expected in (("version", int), ("fields", dict), ("answers", dict)):
+        if type(character[part]) is not expected:
+            raise TypeError(f"damaged {part}")
+    if not all(type(each) is list and len(each) in (2, 4) for each in character["answers"].values()):
+        raise TypeError("damaged answers")
 
 
 def write_character(arrived: bytes | None, fields: Mapping[str, Any]) -> bytes:

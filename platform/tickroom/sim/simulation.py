@@ -76,6 +76,7 @@ class Simulation:
         if ran.error is not None:
             cause = "; ".join(f"{each.file}:{each.line}: {each.message}" for each in world.outcome.faults)
             raise TickroomError("create_failed", f"on_create failed: {cause or ran.error}")
+        world.outcome.units = world.peak_units = 0  # or the first step would have less to spend than its replay
 
     @classmethod
     def restore(cls, game: Game, save: bytes, *, moved: bool = False, newer: Game | None = None) -> Simulation:
@@ -115,6 +116,8 @@ class Simulation:
 
     def _write_save(self) -> bytes:
         header = {"spec": astuple(self.spec), "level": self.level_name, "seq": self.seq, "hash": self.hash}
+        if not self.seq:  # what `on_create` sent leaves with the first step, which may come after a restore
+            header["unsent"] = [(type(each).__name__, astuple(each)) for each in self.world.outcome.effects]
         return write_save(self.world, self.ticker, header | self.world.kind.fingerprints(self.level_name))
 
     def close(self) -> None:
@@ -143,7 +146,7 @@ class Simulation:
         """Runs a handler that no journal knows of, so it is for tests alone."""
         self.world.last_ended_tick = self.world.tick
         with budget.metered(self.world.meter):
-            return self.world.run(handler, *args)
+            return self.world.run(handler, *args, asked=True)
 
     def _answer(self, arrival: Arrival) -> Answer:
         try:

@@ -16,7 +16,7 @@ from tickroom.rules.entity import Entity
 from tickroom.rules.fields import Body, Field
 from tickroom.rules.room import Room
 from tickroom.rules.stateful import Place, Stateful
-from tickroom.rules.types import Decoding, InvalidValue
+from tickroom.rules.types import BoundedType, Decoding, InvalidValue
 from tickroom.sim.limits import BYTES_PER_UNIT, MAX_CHARACTER_BYTES, MAX_ENTITIES, MAX_STATE_BYTES
 from tickroom.sim.packing import digest, pack, pack_within
 from tickroom.sim.rewind import History
@@ -56,6 +56,10 @@ class State:
         self.spawned: list[Entity] = []
         self.despawned: list[Entity] = []
         self._by_class: dict[type[Entity], dict[int, Entity]] = {cls: {} for cls in kind.declared.entities.values()}
+        self._bounded = {
+            cls: [each for each in fields if isinstance(each.type, BoundedType)]
+            for cls, fields in kind.kernel_fields.items()
+        }
 
     def get(self, object_id: int) -> Stateful:
         return self.entities[object_id] if object_id else self.room
@@ -69,7 +73,8 @@ class State:
 
     def spawn(self, entity: Entity) -> None:
         if type(entity) not in self._by_class:
-            message = f"{type(entity).__name__} is not an entity of this room. Define it at the top of a module."
+            causes = "defined inside a function, a Player of another room, or has a `move` and the room is turn-based"
+            message = f"{type(entity).__name__} is not an entity of this room: it is {causes}."
             raise TickroomError("not_an_entity", message)
         if entity._id:
             raise TickroomError("already_spawned", f"{entity!r} was spawned once already. Make a new one.")
@@ -112,7 +117,14 @@ class State:
         self.space.forget(entity._id)
 
     def moved_by_kernel(self, entity: Entity) -> None:
+        """A kernel knows nothing of a field's Range. A move that leaves one is undone here, and raises."""
         assert entity._body is not None
+        try:
+            for each in self._bounded[type(entity)]:
+                each.checked(entity, each.__get__(entity))
+        except InvalidValue:
+            self.load(entity, self.kind.kernel_fields[type(entity)])
+            raise
         row = list(entity._row)
         values = entity._body.engine.read(entity._body.slot)
         for each, value in zip(self.kind.kernel_fields[type(entity)], values, strict=True):
@@ -184,6 +196,8 @@ class State:
             value = each.type.decode(target._row[each.index], Decoding(self.entities.get, (target, each.index)))
             target._store(each, value)
             for referred in each.type.refs(value) if each.type.has_refs else ():
+                if len(referred._referrers) > 2 * len(self.entities) + 64:  # those that are gone linger in it
+                    referred._referrers = {key for key in referred._referrers if not key or key in self.entities}
                 referred._referrers.add(target._id)
 
     def adopt(self, target: Stateful) -> None:

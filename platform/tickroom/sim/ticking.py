@@ -9,7 +9,9 @@ from tickroom.rules.entity import Entity, Player
 from tickroom.rules.inputs import Input
 from tickroom.rules.room import Room
 from tickroom.rules.stateful import Stateful
+from tickroom.rules.types import InvalidValue
 from tickroom.sim.journal import Fault, SeatInput
+from tickroom.sim.limits import MAX_LOG_LINES
 
 if TYPE_CHECKING:
     from tickroom.sim.world import World
@@ -63,7 +65,7 @@ class Ticker:
                 causes[seat.entity] = (seat.id, given.seq if fresh else 0)
         for player in players:
             if player.id not in world.seating.by_entity and world.outcome.units < until:
-                packed[player.id] = world.run(self._think, player.think).value
+                packed[player.id] = world.run(self._think, player.think, asked=True).value
         for player in players:
             values = kind.codec.values(packed.get(player.id) or kind.codec.rest)
             player._input = kind.input_of(values)
@@ -82,12 +84,16 @@ class Ticker:
             return
         report = world.engine.step(world.tick, self._kind.handler_units, self._kind.tick_units)
         world.moved_units += report.units
+        faults: list[tuple[int, str, str, str, int]] = list(report.faults)
         for entity_id in report.changed:
-            world.state.moved_by_kernel(world.state.entities[entity_id])
-        for entity_id, code, message, file, line in report.faults:
+            try:
+                world.state.moved_by_kernel(world.state.entities[entity_id])
+            except InvalidValue as error:
+                faults.append((entity_id, error.code, error.message, "", 0))
+        for entity_id, code, message, file, line in faults[:MAX_LOG_LINES]:
             move = type(world.state.entities[entity_id]).move  # type: ignore[attr-defined]
             place = self._kind.modules.place_of_kernel(file, line) or self._kind.modules.start_of(move)
-            world.outcome.faults.append(Fault(code, message, move.__qualname__, *place))
+            world.fault(Fault(code, message, move.__qualname__, *place))
 
     def _run_handlers(self, causes: dict[int, tuple[int, int]], until: int) -> None:
         world = self._world

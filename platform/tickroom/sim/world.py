@@ -9,6 +9,7 @@ from tickroom.errors import Refuse, TickroomError
 from tickroom.rules import budget
 from tickroom.rules.entity import Entity
 from tickroom.rules.hints import near_name
+from tickroom.rules.mistakes import advice_for
 from tickroom.rules.stateful import Stateful
 from tickroom.rules.types import InvalidValue
 from tickroom.sim.calls import Calls
@@ -88,8 +89,13 @@ class World:
         """Does something that cannot fail, if the running handler is committed."""
         self._deferred.append(effect)
 
-    def run(self, handler: Callable[..., Any], *args: Any, units: int | None = None, keep: bool = True) -> Ran:
-        """With `keep` false, the handler only looks: whatever it changes is undone."""
+    def run(
+        self, handler: Callable[..., Any], *args: Any, units: int | None = None, keep: bool = True, asked: bool = False
+    ) -> Ran:
+        """With `keep` false, the handler only looks: whatever it changes is undone.
+
+        `asked` means that someone waits for its answer. Otherwise nobody would hear a `Refuse`, so that is a fault.
+        """
         allowed = self.meter.left = self.kind.handler_units if units is None else units
         self.looking = not keep
         draws, timers = self.random.draws, self.schedule.next_id
@@ -100,10 +106,15 @@ class World:
                 self.on_commit(self._own(handler, args))
             if keep:
                 self._commit()
-        except (Exception, SystemExit, budget.OverBudget) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             if isinstance(error, RecursionError | MemoryError):
                 self.meter.left = 0  # how far it got depends on the machine
-            shown = error if isinstance(error, Refuse) else self._report(error, handler, args, allowed)
+            if asked and isinstance(error, Refuse):
+                shown: TickroomError = Refuse(*_code_and_message(error))
+            else:
+                shown = self._report(error, handler, args, allowed)
             ran = Ran(None, shown, self.meter.left <= 0)
         spent = allowed - max(0, self.meter.left)
         self.meter.left = budget.UNLIMITED
@@ -145,20 +156,28 @@ class World:
     def _report(self, error: BaseException, handler: Any, args: tuple[Any, ...], allowed: int) -> TickroomError:
         if isinstance(error, budget.OverBudget):
             code, message = "over_budget", f"It spent all of its {allowed:,} units."
+        elif isinstance(error, Refuse):
+            code, message = "rules_error", f"Only a join or a command can be refused. Here: {_text(error)}"
         elif isinstance(error, TickroomError):
-            code, message = error.code, error.message
+            code, message = _code_and_message(error)
         else:
-            code, message = "rules_error", f"{type(error).__name__}: {_describe(error)}"
+            said = _text(error)
+            code, message = "rules_error", f"{type(error).__name__}: {said}{advice_for(said, self.kind.fields)}"
         modules = self.kind.modules
         own = self._own(handler, args)
         place = modules.place_of(error) or modules.place_in_game(error.place if isinstance(error, BadWrite) else None)
         file, line = place or modules.start_of(own)
-        if len(self.outcome.faults) < MAX_LOG_LINES:
-            self.outcome.faults.append(Fault(code, message, getattr(own, "__qualname__", "?"), file, line))
+        self.fault(Fault(code, message, getattr(own, "__qualname__", "?"), file, line))
         return TickroomError("rules_failed", "The game's rules failed. The room's log has the cause.")
+
+    def fault(self, fault: Fault) -> None:
+        if len(self.outcome.faults) < MAX_LOG_LINES:
+            self.outcome.faults.append(fault)
 
     def _own(self, handler: Any, args: tuple[Any, ...]) -> Any:
         """The game's own method, which the sim's wrappers take as an argument."""
+        if args and getattr(args[0], "__func__", None) is type(self.room)._round_is_up:
+            return self.room.on_round_end
         return next((each for each in (handler, *args) if self.kind.modules.defines(each)), handler)
 
     def spawn(self, entity: Entity) -> None:
@@ -231,8 +250,13 @@ class World:
         return dirty, len(state.spawned), len(state.despawned), len(self._deferred), self.random.draws
 
 
-def _describe(error: BaseException) -> str:
+def _code_and_message(error: TickroomError) -> tuple[str, str]:
+    """Rules may have put anything in an error, and what leaves the room must be text."""
+    return _text(getattr(error, "code", "rules_error"))[:64], _text(getattr(error, "message", ""))
+
+
+def _text(value: object) -> str:
     try:
-        return str(error)[:500].encode(errors="replace").decode()
+        return str(value)[:500].encode(errors="replace").decode()
     except (Exception, budget.OverBudget):
         return "(its message cannot be shown)"

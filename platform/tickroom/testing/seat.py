@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tickroom.errors import TickroomError
+from tickroom.rules.entity import Entity
+from tickroom.rules.record import Record, RecordType
 from tickroom.sim import journal
 from tickroom.sim.events import REPLY
 from tickroom.sim.rewind import SEEN_STEPS
@@ -47,10 +50,10 @@ class LocalSeat:
         self._controls = self._codec.pack(controls, self._controls)
 
     def command(self, name: str, /, **arguments: Any) -> Any:
-        """Returns the reply, or raises the refusal."""
+        """Returns the reply, or raises the refusal. An argument is as a client sends it, or as the rules hold it."""
         sim, seq = self._room._sim, self._state.command_seq + 1
         before = sim.last_event
-        self._room._apply(journal.Command(self.id, seq, name, arguments))
+        self._room._apply(journal.Command(self.id, seq, name, _as_sent(arguments)))
         for event in sim.events_after(self.id, before)[0]:
             if event.name == REPLY and "error" in event.data:
                 raise TickroomError(**event.data["error"])
@@ -90,3 +93,15 @@ class LocalSeat:
         controls, self._controls = self._controls, self._codec.without_presses(self._controls)
         seen = max(1, round((self._room._sim.tick - self.lag_ticks) * SEEN_STEPS))
         return journal.SeatInput(self.id, self._state.input_seq + 1, controls, seen)
+
+
+def _as_sent(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, Entity):
+        return value.id
+    if isinstance(value, Record):
+        return RecordType(type(value)).encode(value)
+    if isinstance(value, dict):
+        return {_as_sent(key): _as_sent(item) for key, item in value.items()}
+    return [_as_sent(item) for item in value] if isinstance(value, list) else value
