@@ -10,6 +10,7 @@ import random
 import time
 from collections import deque
 
+import gevent
 import websocket
 from locust import HttpUser, between, events, task
 
@@ -29,6 +30,7 @@ MAX_UNACKNOWLEDGED = 1000
 def add_options(parser):
     parser.add_argument("--game", default="arena", help="The game to join, by quick play.")
     parser.add_argument("--stay", type=float, default=30, help="Seconds for which a player keeps a seat.")
+    parser.add_argument("--visits", type=int, default=0, help="Ends the run once this many seats have been played.")
     parser.set_defaults(web_host="127.0.0.1", master_bind_host="127.0.0.1")  # locust's own default is every address
 
 
@@ -108,6 +110,7 @@ class Player(HttpUser):
     host = "http://127.0.0.1:8000"
     wait_time = between(0.5, 2)
     token = None
+    visits = 0  # by all players together
 
     @task
     def visit(self):
@@ -119,6 +122,9 @@ class Player(HttpUser):
                 self._play(url, asked_ms, options.stay)
             except (TickroomError, websocket.WebSocketException, OSError) as error:
                 report("seat", now_ms() - asked_ms, error=error)
+            Player.visits += 1
+            if Player.visits == options.visits:
+                gevent.spawn(self.environment.runner.quit)  # which stops this user too, so it cannot run here
 
     def _post(self, path):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}

@@ -32,7 +32,7 @@ async def test_a_deploy_is_for_new_rooms_and_is_named_by_its_content(stack, tmp_
     game = shutil.copytree(LEDGER, tmp_path / "game")
     (game / "game.toml").write_text((game / "game.toml").read_text().replace("ledger", "deployed"))
     first = stack.deploy(game)
-    assert stack.deploy(shutil.copytree(game, tmp_path / "copy")) == first
+    assert stack.deploy(shutil.copytree(game, tmp_path / "copy"))["build"] == first["build"]
     async with join(stack.url, "deployed", room="old") as old:
         (game / "rules.py").write_text((game / "rules.py").read_text().replace("total += 1", "total += 5"))
         second = await asyncio.to_thread(stack.deploy, game)
@@ -71,12 +71,11 @@ async def test_an_actor_loads_only_the_engines_that_its_game_needs(stack, game, 
         assert actor.nice() == psutil.Process().nice()
 
 
-async def test_locusts_players_join_and_play(stack, tmp_path):
+def test_locusts_players_join_and_play(stack, tmp_path):
     command = [sys.executable, "-m", "locust", "-f", LOCUSTFILE, "--headless", "--host", stack.url, "--csv", "run"]
-    command += ["--users", "4", "--spawn-rate", "4", "--run-time", "5s", "--stay", "2"]
+    command += ["--users", "4", "--spawn-rate", "4", "--run-time", "60s", "--stay", "2", "--visits", "4"]
     options = {"cwd": tmp_path, "env": environment(), "capture_output": True, "text": True, "timeout": 90}
-    async with join(stack.url, "arena"):  # so that the run's few seconds are not spent waiting for an actor
-        done = await asyncio.to_thread(subprocess.run, command, **options)
+    done = subprocess.run(command, **options)
     assert done.returncode == 0, done.stderr
     with (tmp_path / "run_stats.csv").open() as file:
         counts = {row["Name"]: int(row["Request Count"]) for row in csv.DictReader(file)}
