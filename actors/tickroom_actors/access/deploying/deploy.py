@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from tickroom.errors import TickroomError
+from tickroom_actors.access.deploying.characters import Characters
 from tickroom_actors.access.deploying.moving import AWAKE, Mover
 from tickroom_actors.access.deploying.progress import Plan, Progress
 from tickroom_actors.access.deploying.requirements import check_requirements
 from tickroom_actors.access.deploying.spares import Spares
-from tickroom_actors.errors import Moved, StoreUnavailable
+from tickroom_actors.errors import Moved, StoreUnavailable, Unavailable
 from tickroom_actors.store import Store
-from tickroom_actors.store.copies import Copies
 from tickroom_actors.store.index import MAX_PAGE
 from tickroom_actors.store.records import RoomRecord, State
 from tickroom_actors.store.releases import Releases
@@ -23,9 +23,8 @@ from tickroom_actors.world import World
 
 T = TypeVar("T")
 
-SLEEPING_SAMPLE = 100  # rooms, and as many characters
+SLEEPING_SAMPLE = 100
 ROOMS_A_CHORE = 4
-CHARACTERS_A_CHORE = 100
 SPARES_AHEAD = 4
 SLEEPERS_AT_ONCE = 16
 MAX_PASSES = 3  # over the directory, in which a room shifts as it wakes or sleeps
@@ -41,7 +40,7 @@ class Deploy:
         self._store, self._world, self._spares, self._mover = store, world, spares, mover
         self._plan, self._progress = plan, progress
         self._game, self._build, self._previous = progress.game, plan.build, progress.previous
-        self._releases, self._copies = Releases(store.redis), Copies(store.redis)
+        self._releases, self._characters = Releases(store.redis), Characters(store, world, spares, progress)
         self._wanted: list[str] = []  # a build for each spare that the warden should have ready
         self._withdrawn: list[str] = []
         self._leaving: list[str] = []  # the builds that this rollback withdraws
@@ -58,14 +57,26 @@ class Deploy:
             rooms = await self._rooms() if plan.live else []
             canaries = [room for room in rooms if room.state is State.LIVE]
             canaries = sorted(canaries, key=lambda room: (not room.players, room.players))[: plan.canary]
-            await self._rehearse(rooms, canaries, manifest)
+            await self._rehearse(rooms, canaries)
             if canaries:
                 await self._try_canaries(canaries)
-            await self._migrate_characters_back(manifest)  # before the older build's rooms can meet them
+            await self._migrate_characters_back()  # before the older build's rooms can meet them
             await self._switch()
-            if plan.live:
+            await self._finish()
+
+    async def _finish(self) -> None:
+        try:
+            if self._plan.live:
                 await self._move_all()
-            await self._migrate_characters_back(manifest)  # and those that came home meanwhile
+            await self._migrate_characters_back()  # those that came home meanwhile
+        except StoreUnavailable:
+            raise
+        except TickroomError as error:
+            raise TickroomError(error.code, f"The build is current, but not all has followed. {error}") from error
+
+    async def _migrate_characters_back(self) -> None:
+        if self._leaving:
+            await self._characters.migrate_back(self._leaving[0], self._build)
 
     async def _find_withdrawn(self) -> None:
         history = await self._releases.history(self._game)
@@ -88,24 +99,19 @@ class Deploy:
             return False
         return not self._plan.rollback or room.build in self._withdrawn
 
-    async def _rehearse(self, rooms: list[RoomRecord], canaries: list[RoomRecord], manifest: Mapping[str, Any]) -> None:
+    async def _rehearse(self, rooms: list[RoomRecord], canaries: list[RoomRecord]) -> None:
         self._progress.step = "rehearsing"
         awake = [room for room in rooms if room.state in AWAKE]
         asleep = [room for room in rooms if room.state is State.ASLEEP]
         self._wanted[:] = [self._build] * min(SPARES_AHEAD, len(awake) or len(asleep[:1]))
         await self._rehearse_rooms(canaries, and_back=True)
-        await self._rehearse_rooms([room for room in awake if room not in canaries] + self._sample(asleep))
-        if self._plan.afresh:
-            return
-        if await self._characters_differ(manifest):
-            accounts = self._sample(await self._copies.accounts(self._game))
-            await self._migrate_characters(accounts, for_real=False)
-            self._progress.rehearsed_characters = len(accounts)
-        if refused := self._progress.refused:
-            raise TickroomError("deploy_refused", f"The rehearsal failed for {refused}, so nothing was changed.")
-
-    def _sample(self, among: list[T]) -> list[T]:
-        return self._world.random.sample(among, min(len(among), SLEEPING_SAMPLE))
+        sample = self._world.random.sample(asleep, min(len(asleep), SLEEPING_SAMPLE))
+        await self._rehearse_rooms([room for room in awake if room not in canaries] + sample)
+        if self._previous and not self._plan.afresh:
+            await self._characters.rehearse(self._previous, self._build, rollback=self._plan.rollback)
+        if (refused := self._progress.refused) and not self._plan.afresh:
+            message = f"The rehearsal failed for {refused} of the rooms and characters, so nothing was changed."
+            raise TickroomError("deploy_refused", message)
 
     async def _rehearse_rooms(self, rooms: list[RoomRecord], *, and_back: bool = False) -> None:
         for batch in _batches(rooms, ROOMS_A_CHORE):
@@ -119,31 +125,10 @@ class Deploy:
     async def _refuse_room(self, room: RoomRecord, error: TickroomError) -> None:
         self._handled.add(room.id)
         self._progress.refuse(error.code, error.message, room=room.id, name=room.name)
-        if self._plan.afresh:
+        if self._plan.afresh and not isinstance(error, Unavailable):
             with contextlib.suppress(TickroomError):
                 await self._switch()  # or its players, joining again, would start the old build
                 await self._mover.end(room.id, "rebuilt")
-
-    async def _characters_differ(self, manifest: Mapping[str, Any]) -> bool:
-        if self._previous is None or not manifest["characters"]:
-            return False
-        return _character_schema(await self._store.builds.manifest(self._previous)) != _character_schema(manifest)
-
-    async def _migrate_characters(self, accounts: list[str], *, for_real: bool) -> None:
-        newer = self._leaving[0] if self._leaving else None
-        for batch in _batches(accounts, CHARACTERS_A_CHORE):
-            self._wanted[:] = self._wanted or [self._build]
-            for account, code, message in await self._spares.chore(self._build, "characters", batch, newer, for_real):
-                if account not in self._handled:
-                    self._handled.add(account)
-                    self._progress.refuse(code, message, account=account)
-
-    async def _migrate_characters_back(self, manifest: Mapping[str, Any]) -> None:
-        """Going forward, a character migrates as it joins a room. Going back needs a build that rooms do not load."""
-        newer = await self._store.builds.manifest(self._leaving[0]) if self._leaving else None
-        if newer and newer["characters"] and newer["version"] > manifest["version"]:
-            self._progress.step = "migrating characters"
-            await self._migrate_characters(await self._copies.accounts(self._game), for_real=True)
 
     async def _try_canaries(self, canaries: list[RoomRecord]) -> None:
         self._progress.step = "moving canaries"
@@ -192,11 +177,11 @@ class Deploy:
                 if error.code not in _GONE:
                     await self._refuse_room(room, TickroomError(error.code, f"It could not go back. {error.message}"))
         self._progress.moved = 0
-        if self._previous:  # for the characters that left a canary
-            back = Deploy(self._store, self._world, self._spares, self._mover, Plan(self._previous), self._progress)
-            back._leaving, back._wanted = [self._build], self._wanted
-            self._wanted.clear()
-            await back._migrate_characters_back(await self._store.builds.manifest(self._previous))
+        self._wanted.clear()
+        if self._previous == self._build:
+            await self._releases.set_withdrawn(self._build, False)
+        elif self._previous:  # for the characters that left a canary
+            await self._characters.migrate_back(self._build, self._previous)
 
     async def _switch(self) -> None:
         for build in self._leaving:
@@ -229,12 +214,6 @@ class Deploy:
         else:
             self._progress.moved += room.state in AWAKE
             self._progress.sleeping += room.state not in AWAKE
-
-
-def _character_schema(manifest: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
-    classes = [each for kind in manifest["kinds"].values() for each in kind["schema"]["entities"]]
-    fields = {field["name"]: field["type"] for each in classes for field in each["fields"] if field["character"]}
-    return manifest["version"], fields
 
 
 def _batches(items: Sequence[T], size: int) -> Iterator[list[T]]:
