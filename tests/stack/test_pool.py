@@ -47,7 +47,7 @@ class Model:
                 assert sum(member.node == where.name for member in self.members.values()) <= where.rooms
 
     def _claim(self, build):
-        for name, member in self.members.items():
+        for name, member in sorted(self.members.items(), key=lambda each: each[1].purpose != build):  # as claim.lua
             if member.spare and member.purpose in (build, COLD):
                 self.members[name] = Member(member.node, build, spare=False)
                 return True
