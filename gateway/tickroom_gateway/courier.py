@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import aiohttp
 
@@ -41,40 +41,30 @@ class Courier:
         async with aiohttp.ClientSession(connector=connector, cookie_jar=no_cookies, auto_decompress=False) as http:
             self._calls = Calls(self._store, self._rooms, self._services, http)
             for duty in (self._claim, self._listen, self._renew):
-                self._tasks.start(duty())
+                self._tasks.start(_repeat(duty))
             try:
                 yield
             finally:
                 await self._tasks.close()
 
     async def _claim(self) -> None:
-        while True:
-            errands: list[Errand] = []
-            next_s = None
-            with contextlib.suppress(StoreUnavailable):
-                errands, next_s = await self._store.errands.claim(PER_LANE, self._busy())
-            for errand in errands:
-                if errand.id not in self._in_hand:
-                    self._in_hand[errand.id] = errand
-                    self._tasks.start(self._carry(errand))
-            await self._stirred.wait(IDLE_S if next_s is None else min(max(next_s, BUSY_S), IDLE_S))
+        errands, next_s = await self._store.errands.claim(PER_LANE, self._busy())
+        for errand in errands:
+            if errand.id not in self._in_hand:
+                self._in_hand[errand.id] = errand
+                self._tasks.start(self._carry(errand))
+        await self._stirred.wait(IDLE_S if next_s is None else min(max(next_s, BUSY_S), IDLE_S))
 
     def _busy(self) -> Counter[str]:
         return Counter(errand.lane for errand in self._in_hand.values())
 
     async def _listen(self) -> None:
-        while True:
-            try:
-                await self._store.errands.wait(IDLE_S)
-            except StoreUnavailable:
-                await asyncio.sleep(IDLE_S)
-            self._stirred.send()
+        await self._store.errands.wait(IDLE_S)
+        self._stirred.send()
 
     async def _renew(self) -> None:
-        while True:
-            await asyncio.sleep(LEASE_MS / 3000)
-            with contextlib.suppress(StoreUnavailable):
-                await self._store.errands.renew(list(self._in_hand.values()))
+        await asyncio.sleep(LEASE_MS / 3000)
+        await self._store.errands.renew(list(self._in_hand.values()))
 
     async def _carry(self, errand: Errand) -> None:
         try:
@@ -104,3 +94,13 @@ class Courier:
         except Exception:
             _log.exception("The errand %s failed.", errand.id)
             return backing_off(task)
+
+
+async def _repeat(duty: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await duty()
+        except Exception as error:
+            if not isinstance(error, StoreUnavailable):
+                _log.exception("The courier failed, and goes on.")
+            await asyncio.sleep(IDLE_S)

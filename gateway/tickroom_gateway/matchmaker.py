@@ -31,7 +31,7 @@ _MATCHING_S = 3  # what a join may take beyond one wait for a room, however many
 _TRY_ANOTHER = ("room_ended", "room_not_found", "room_full", "room_locked", "room_set_aside", "room_backing_off")
 _ENDLESS_GRACE_S = 30 * 86_400
 _MATCH = "match:"  # begins the code of a backend's match, which is too long for any player to give
-_MAX_OFFERS = 8  # rooms that one transfer asks
+_MAX_OFFERS = 32  # rooms that one transfer asks: a crowd fills several while it does
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,8 @@ class Matchmaker:
                 await self._rooms.submit(record.id, transfer.offer)
             except TickroomError as error:
                 again = () if transfer.room else ("room_ended",) if transfer.name else _TRY_ANOTHER
-                if error.code not in again or record.id in refused or len(refused) >= _MAX_OFFERS:
+                hopeless = record.seq == 0 and error.code != "room_full"  # the next new room would say the same
+                if error.code not in again or hopeless or record.id in refused or len(refused) >= _MAX_OFFERS:
                     raise
                 refused.add(record.id)
             else:

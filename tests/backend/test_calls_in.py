@@ -7,6 +7,7 @@ from support.gateways import OPERATOR
 from support.studio import signed_in
 from tickroom import TickroomError
 from tickroom.client import join
+from tickroom_gateway import doors
 from tickroom_gateway.app import ROUTES
 from tickroom_gateway.operators import Operators, Scope
 
@@ -128,6 +129,9 @@ async def test_a_linked_guest_keeps_its_character_and_its_payments(front, backen
 
     guest = await front.guest()
     await backend.command_character(guest["account"], "credit", {"amount": 100}, id="c")
+    await doors.ban(front.gateway.store, "realm", guest["account"], "Cheating.", None)
+    assert (await link(ann, replace=True)).error == (403, "account_banned")
+    await doors.unban(front.gateway.store, "realm", guest["account"])
     assert (await link(ann)).error == (409, "character_exists")
     assert (await backend.account(guest["account"])).linked_to is None
     assert (await link(ann, replace=True)).ok

@@ -1,6 +1,7 @@
 import asyncio
 import hashlib
 import hmac
+import json
 import time
 
 import pytest
@@ -8,6 +9,7 @@ from aiohttp import web
 
 from support.gateways import OPERATOR, eventually
 from support.servers import free_port
+from support.stacks import tickroom
 from support.studio import SECRET, open_service, until
 from tickroom import TickroomError
 from tickroom.backend import Call, verify
@@ -169,6 +171,20 @@ async def test_old_results_go_and_the_sequence_shows_the_gap(backend, monkeypatc
     monkeypatch.setattr(results, "KEEP_MS", 1000)
     await asyncio.sleep(1.1)  # their age is what is tested
     assert await kept_after("f") == [6]
+
+
+async def test_the_command_line_sets_a_service_and_shows_its_secret_once(front):
+    async def run(*arguments):
+        settings = {"TICKROOM_URL": front.url, "TICKROOM_OPERATOR_TOKEN": OPERATOR}
+        done = await asyncio.to_thread(tickroom, "services", *arguments, **settings)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    secret = json.loads(await run("set", "realm", "shop", "http://localhost/shop", "--json"))["secret"]
+    assert (await front.gateway.services.get("realm", "shop")).secret == secret
+    assert (await run("list", "realm")).split()[4:] == ["shop", "http://localhost/shop", "False", "0"]
+    await run("remove", "realm", "shop")
+    assert await front.gateway.services.all("realm") == {}
 
 
 @pytest.mark.parametrize("change", [{"url": "file:///etc"}, {"url": "http://a:b@localhost"}, {"secret": "short"}])

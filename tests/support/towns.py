@@ -68,10 +68,10 @@ class ShopProcess(Service):
             return books.execute(sql).fetchall()
 
 
-def roomy_town(folder, dungeon_seats):
+def roomy_town(folder, dungeon_seats, tick_hz):
     """The starter's rules, with slower ticks and larger dungeons, so that a crowd fits on a small machine."""
     settings = shutil.copytree(TOWN, folder / "town") / "game.toml"
-    text = settings.read_text().replace("tick_hz = 20", "tick_hz = 5\ngrace_s = 120\nreserve_s = 120")
+    text = settings.read_text().replace("tick_hz = 20", f"tick_hz = {tick_hz}\ngrace_s = 120\nreserve_s = 120")
     settings.write_text(text.replace("seats = 8", f"seats = {dungeon_seats}").replace("120.0", "3600.0"))
     return settings.parent
 
@@ -115,7 +115,7 @@ async def crowd(url, backend, players, crossings, kill_a_room, kill_every):
             for _ in range(crossings):
                 if seat.game["kind"] == "town":  # a dungeon ends, with all that lies in it
                     await _drop_and_walk(seat, chance)
-                counts["refused"] += await cross(seat)
+                counts.update(refused=await cross(seat))
                 counts[f"to {seat.game['kind']}"] += 1
 
     async def kill():
@@ -124,6 +124,7 @@ async def crowd(url, backend, players, crossings, kill_a_room, kill_every):
             await eventually(lambda: counts["to town"] + counts["to dungeon"] >= due, "crossings", 600)  # noqa: B023
             if await kill_a_room(chance):
                 counts["kills"] += 1
+                print(dict(counts), flush=True)
             await asyncio.sleep(0.05)
 
     async with asyncio.TaskGroup() as tasks:

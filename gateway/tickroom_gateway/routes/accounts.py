@@ -9,7 +9,7 @@ from tickroom.errors import TickroomError
 from tickroom.sim.seats import read_character
 from tickroom.wire.values import to_base64, to_json
 from tickroom_actors.store.homes import Home
-from tickroom_gateway import schemas
+from tickroom_gateway import doors, schemas
 from tickroom_gateway.api import Call, Routes, Who
 from tickroom_gateway.operators import Scope
 from tickroom_gateway.routes.backend import COMMAND, REPLY, order_of
@@ -45,6 +45,7 @@ async def link_guest(call: Call) -> dict[str, Any]:
         raise TickroomError("invalid_request", "Send a signed-in player's token, with a guest's token in `guest`.")
     await gateway.matchmaker.count_join(account, call.caller.address)
     await gateway.store.builds.current(game)  # refuses an unknown game
+    await doors.admit(gateway.store, game, guest.account, seated=True)  # a ban is not shed by signing in
     await gateway.characters.link(game, guest.account, account, replacing=call.body.get("replace", False))
     return {"account": account, "guest": guest.account}
 
