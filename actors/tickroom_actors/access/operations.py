@@ -40,7 +40,7 @@ class Operations:
 
     async def inspect(self, room: RoomRecord) -> dict[str, Any] | None:
         """Its whole state: from its owner, or else from its last save. None if it has never run."""
-        if room.state is State.LIVE:
+        if room.owner:
             with contextlib.suppress(TickroomError, TimeoutError):
                 async with asyncio.timeout(GLANCE_S):
                     if live := await self._rooms.ask(room.id, "inspect", wake=False):
@@ -68,7 +68,8 @@ class Operations:
         if not (room.sleeps or room.state is State.ASLEEP):
             raise TickroomError("room_never_sleeps", "The room is neither named nor persistent: it ends when empty.")
         await self._rooms.ask(room.id, "sleep", force, wake=False)
-        await self._until(room.id, lambda now: now.owner is None or now.generation > room.generation + 1)
+        asked = room.generation + (room.owner is None)  # a later one was woken by somebody else
+        await self._until(room.id, lambda now: now.owner is None or now.generation > asked)
 
     async def end(self, room: RoomRecord, reason: str) -> None:
         """Returns once its characters are home."""

@@ -7,7 +7,6 @@ writes paused. The pause is only a means: the proof is that no key changed betwe
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from importlib.metadata import version
@@ -75,9 +74,8 @@ async def _read_paused(shards: Sequence[Shard]) -> tuple[list[Record], bool]:
                 return records, False
         return records, True
     finally:
-        for shard in shards:
-            with contextlib.suppress(exceptions.RedisError, OSError):
-                await shard.call("CLIENT", "UNPAUSE")
+        # A failure must end the export: a new connection would not be told of changes.
+        await asyncio.gather(*(shard.call("CLIENT", "UNPAUSE") for shard in shards))
 
 
 async def _read(shard: Shard, keys: Sequence[bytes], batch: int) -> AsyncIterator[list[Record]]:

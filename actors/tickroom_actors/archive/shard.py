@@ -20,13 +20,13 @@ _TRANSIENT = tuple(
     PREFIX + name
     for name in (
         *(b"{index}:", b"{hosts}:", b"{watch}:", b"watch:", b"rate:", b"ticket:", b"opening:"),
-        *(b"warden", b"nodes", b"draining", b"gateway:ready", b"archive:", b"collecting"),
+        *(b"warden", b"nodes", b"draining", b"gateway:ready", b"archive:", b"collecting", b"deploy:"),
     )
 )
 
 
 def is_exported(key: bytes) -> bool:
-    return not key.startswith(_TRANSIENT) and not (key.startswith(b"tr:deploy:") and key.endswith(b":lock"))
+    return not key.startswith(_TRANSIENT)
 
 
 class Shard:
@@ -85,15 +85,14 @@ async def open_shards(url: str) -> AsyncIterator[list[Shard]]:
     pool = ConnectionPool.from_url(url, protocol=2, socket_timeout=_TIMEOUT_S, socket_connect_timeout=_TIMEOUT_S)
     async with contextlib.AsyncExitStack() as stack:
 
-        async def connect(**address: Any) -> AbstractConnection:
+        def connect(**address: Any) -> AbstractConnection:
             connection = pool.connection_class(**pool.connection_kwargs | address)
             stack.push_async_callback(connection.disconnect)
-            await connection.connect()
             return connection
 
         shards = []
-        for address in await _primaries(await connect()):
-            shards.append(shard := Shard(await connect(**address), await connect(**address)))
+        for address in await _primaries(connect()):
+            shards.append(shard := Shard(connect(**address), connect(**address)))
             await shard.subscribe()
             stack.callback(asyncio.create_task(shard.listen()).cancel)
         yield shards

@@ -27,7 +27,7 @@ class Recorder:
         self._watch, self._tasks = Watch(around.store.redis), around.ledger.tasks
         self._slot = around.world.now_ms() // SLOT_MS
         self._counts = Counter({"activations": 1})
-        self._traffic = (0, 0)
+        self._traffic, self._players = (0, 0), 0
         self._unsent: list[tuple[Feed, Item]] = []
         self._log_second, self._log_lines = 0, 0
         started = {"node": around.settings.node, "build": sim.build.id, "from": around.room.state.value}
@@ -56,22 +56,24 @@ class Recorder:
 
     def turned(self, players: int) -> None:
         """Called at least once a second."""
+        self._players = players
         if self._around.world.now_ms() // SLOT_MS != self._slot:
-            self._report(rooms=1, players=players)
+            self._report(present=True)
         if self._unsent:
             self._tasks.once("log", self._send_gathered)
 
     def close(self) -> None:
-        """Its players are left for the next owner to count."""
-        self._report(rooms=0, players=0)
+        self._report(present=False)
         self._tasks.start(self._send())
 
-    def _report(self, **present: int) -> None:
+    def _report(self, *, present: bool) -> None:
+        """A room that is no longer `present` leaves its players out of the cluster's sum, for its next owner to add."""
         counts, sockets = self._counts, self._around.sockets
         counts.update(bytes_in=sockets.bytes_in - self._traffic[0], bytes_out=sockets.bytes_out - self._traffic[1])
-        sample = {name: counts[name] for name in MEASURES} | present
+        sample = {name: counts[name] for name in MEASURES} | {"rooms": 1, "players": self._players}
+        summed = sample if present else sample | {"rooms": 0, "players": 0}
         totals = {name: count for name, count in counts.items() if count and not name.startswith("max_")}
-        self._tasks.start(self._watch.add(self._around.room.game, self._slot, sample, totals))
+        self._tasks.start(self._watch.add(self._around.room.game, self._slot, summed, totals))
         self._keep(Feed.SAMPLES, {**sample, "at_ms": self._slot * SLOT_MS})
         self._slot, self._counts = self._around.world.now_ms() // SLOT_MS, Counter()
         self._traffic = (sockets.bytes_in, sockets.bytes_out)
