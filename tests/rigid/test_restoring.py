@@ -35,7 +35,8 @@ def test_a_pile_up_goes_on_the_same_after_a_restore(seed):
 @pytest.mark.long
 @pytest.mark.timeout(3600)
 def test_a_thousand_pile_ups_go_on_the_same_after_a_restore():
-    assert [seed for seed in range(1000) if not pile_up_continues(seed)] == []
+    for seed in range(1000):
+        assert pile_up_continues(seed), f"seed {seed}"
 
 
 def test_that_would_fail_if_the_live_room_kept_its_solver_at_a_checkpoint(monkeypatch):

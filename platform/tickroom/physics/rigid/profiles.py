@@ -11,6 +11,7 @@ from tickroom.physics.rigid.limits import MAX_FILTERS
 from tickroom.physics.rigid.traits import Rigid
 from tickroom.physics.shapes import ALL_LAYERS
 from tickroom.rules.entity import Entity
+from tickroom.rules.membership import predicted_move
 
 
 class Filter(NamedTuple):
@@ -55,7 +56,7 @@ def _stand_in(cls: type[Entity]) -> Rigid:
     assert cls.collider is not None
     shape, layer = cls.collider.shape, cls.collider.layer
     try:
-        if hasattr(cls, "move"):  # without friction, or it would hold whatever leant on it
+        if predicted_move(cls):  # without friction, or it would hold whatever leant on it
             return Rigid(shape, motion="kinematic", friction=0, restitution=0.5, layer=layer, collides_with=ALL_LAYERS)
         return Rigid(shape, motion="static", layer=layer, collides_with=ALL_LAYERS)
     except TickroomError as error:

@@ -15,6 +15,7 @@ from tickroom.physics.rigid.solver import ZERO
 from tickroom.physics.rigid.touches import Change, Touched, watch
 from tickroom.physics.rigid.walkers import Push, Ride
 from tickroom.rules.entity import Entity
+from tickroom.rules.membership import predicted_move
 from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Stepper:
         self._world = world
         self._packer = msgpack.Packer()  # it gives what `pack_row` does, without making a packer for each row
         self._entities: dict[int, Any] = world.state.entities
-        self._walking = [cls for cls in world.kind.declared.entities.values() if hasattr(cls, "move")]
+        self._walking = [cls for cls in world.kind.declared.entities.values() if predicted_move(cls)]
 
     def with_walkers(self, kept: Kept) -> Kept:
         """Takes up what this tick's moves stood on and walked into."""
