@@ -7,6 +7,8 @@ import pytest
 
 from support.gateways import OPERATOR
 from tickroom.client import join
+from tickroom_gateway.operators import Scope
+from tickroom_gateway.routes import cluster, games, rooms
 
 # Some requests that fit their schema are rightly refused, such as a made-up cursor, or both `room` and `code`.
 CONFIG = """
@@ -22,7 +24,12 @@ headers = {{ Authorization = "Bearer {operator}" }}
 [[operations]]
 include-operation-id = ["get_account", "join", "recall"]
 headers = {{ Authorization = "Bearer {guest}" }}
+# Schemathesis gives the operator's token to every route that takes one, and these would disturb the watched seat.
+[[operations]]
+include-operation-id = ["kick", "sleep_room", "end_room", "delete_room", "close_game", "ban"]
+parameters = {{ "path.room" = "{doomed}", "path.game" = "doomed" }}
 """
+LONG_ONLY = [each for each in (*rooms.routes, *games.routes, *cluster.routes) if each.scope is Scope.ADMIN]
 
 
 @pytest.mark.parametrize("examples", [10, pytest.param(300, marks=pytest.mark.long)])
@@ -30,18 +37,22 @@ async def test_schemathesis_finds_nothing(start, tmp_path, examples):
     unlimited = [f"{what}_per_{whose}" for what in ("joins", "rooms") for whose in ("account", "address")]
     front = await start(limits=dict.fromkeys([*unlimited, "requests_per_address", "wrong_codes_per_address"], 10**6))
     build, guest = await front.deploy(reserve_s=1, empty_s=0), (await front.guest())["token"]
+    await front.deploy(id="doomed")
+    doomed = (await front.join(game="doomed", room="doomed")).ok["room"]
+    skipped = [f"--exclude-operation-id={each.handler.__name__}" for each in LONG_ONLY if examples == 10]
     front.gateway.files.web_folder = tmp_path
-    for name in ("index.html", "play.html"):
+    for name in ("index.html", "play.html", "console.html"):
         (tmp_path / name).write_text("<p>")
 
     async with join(front.url, "table", room="watched") as seat:
         await seat.command("round", points=1)
-        config = CONFIG.format(room=seat.room, build=build, operator=OPERATOR, guest=guest)
+        config = CONFIG.format(room=seat.room, build=build, operator=OPERATOR, guest=guest, doomed=doomed)
         (tmp_path / "schemathesis.toml").write_text(config)
         process = await asyncio.create_subprocess_exec(
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{front.url}/openapi.json", "--checks=all"),
             *(f"--max-examples={examples}", "--phases=coverage,fuzzing", "--seed=1", "--no-color"),
             "--suppress-health-check=all",
+            *skipped,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             cwd=tmp_path,
