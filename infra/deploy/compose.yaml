@@ -64,8 +64,7 @@ services:
     shm_size: 256m
     networks: [private]
 
-  # A warden reaches Ray through a node's local sockets, so it shares the head's network and /tmp.
-  # It shares its processes too, so that the two end, and are started again, together.
+  # A warden finds its node among the local processes and uses its sockets, so it shares the head's, with its network.
   warden:
     <<: *tickroom
     command: [warden, --ray, "head:6380"]

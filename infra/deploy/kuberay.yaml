@@ -33,7 +33,7 @@ spec:
           runAsUser: 10001
           fsGroup: 10001
           seccompProfile: {type: RuntimeDefault}
-        shareProcessNamespace: true
+        shareProcessNamespace: true # the warden finds its node among the local processes
         containers:
           - name: head
             image: &image tickroom:0.1.0

@@ -1,5 +1,7 @@
 """infra/deploy. No container engine, Kubernetes or systemd runs here: docs/hosting.md says what that leaves out."""
 
+import asyncio
+import contextlib
 import json
 import os
 import re
@@ -18,7 +20,7 @@ from support.deployments import DEPLOY, DEPLOYMENTS, DOT_ENV, PUBLIC_URL, compos
 from support.servers import RedisServer, redis_program, wait_until
 from support.stacks import environment
 from tickroom_cli import conda
-from tickroom_cli.commands import node
+from tickroom_cli.commands import node, warden
 from tickroom_cli.main import main
 
 TESTS = Path(__file__).parents[1]
@@ -61,8 +63,10 @@ def test_every_command_parses_and_is_given_its_keys(kind, monkeypatch):
         monkeypatch.setenv("TICKROOM_REDIS_URL", keys["TICKROOM_REDIS_URL"])
         main.get_command(click.Context(main), name).make_context(name, arguments)
         assert "TICKROOM_SECRET" in keys and (name != "serve" or "TICKROOM_OPERATOR_TOKEN" in keys)
-    warden = processes["warden"]
-    beside = [each for each in processes.values() if (each.machine, each.tmp) == (warden.machine, warden.tmp)]
+    one = processes["warden"]
+    beside = [
+        each for each in processes.values() if (each.machine, each.tmp, each.pids) == (one.machine, one.tmp, one.pids)
+    ]
     assert "node" in [each.arguments[0] for each in beside]
 
 
@@ -96,6 +100,26 @@ def test_a_node_does_not_guess_between_addresses(addresses, monkeypatch):
     monkeypatch.setattr("psutil.net_if_addrs", lambda: interfaces)
     with pytest.raises(click.UsageError, match=", ".join(addresses) or "none"):
         node._only_address()
+
+
+async def test_a_warden_stops_though_a_cancellation_is_dropped(monkeypatch):
+    monkeypatch.setattr(warden, "_CANCEL_AGAIN_S", 0.01)
+    started, ended = asyncio.Event(), asyncio.Event()
+
+    async def work():
+        started.set()
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        try:
+            await asyncio.Future()
+        finally:
+            ended.set()
+
+    task = asyncio.create_task(warden._stoppable(work()))
+    await started.wait()
+    task.cancel()
+    await asyncio.wait([task], timeout=10)
+    assert task.cancelled() and ended.is_set()
 
 
 @pytest.mark.long

@@ -1,7 +1,7 @@
 """Runs one of infra/deploy's deployments: `two_nodes.py KIND FOLDER`, as the first process of new namespaces.
 
-Each machine is a network namespace on one bridge, with a name, a /tmp and a home of its own. No route leads out, and
-the kernel ends everything when this process ends. test_deploy_files.py starts it.
+Each machine is a network namespace on one bridge, with its own name, processes, /tmp and home. No route leads out,
+and the kernel ends everything when this process ends. test_deploy_files.py starts it.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ class Site(Operated):
     url, operator_token = PUBLIC_URL, KEYS["TICKROOM_OPERATOR_TOKEN"]
 
     def __init__(self, deployment, folder):
-        self.deployment, self.folder, self.services = deployment, folder, {}
+        self.deployment, self.folder, self.services, self.holders = deployment, folder, {}, {}
 
     def wire(self):
         """This process is the player's machine."""
@@ -60,11 +60,25 @@ class Site(Operated):
         for key, value in process.key_files.items():
             (keys / key).touch(0o600)
             (keys / key).write_text(value)
-        setup = f'hostname {process.machine}; mount --bind {home} {HOME}; mount --bind {tmp} /tmp; cd {HOME}; exec "$@"'
-        enter = ["ip", "netns", "exec", process.machine, "unshare", "--uts", "sh", "-ec", setup, "sh", *program]
+        setup = f"hostname {process.machine}; mount -t proc proc /proc; mount --bind {home} {HOME}"
+        setup += f'; mount --bind {tmp} /tmp; cd {HOME}; exec "$@"'
+        enter = ["nsenter", f"--pid=/proc/{self.first_process(process.pids)}/ns/pid"]
+        enter += ["ip", "netns", "exec", process.machine, "unshare", "--uts", "sh", "-ec", setup, "sh", *program]
         variables = {**process.variables, "HOME": HOME, "TICKROOM_WORKSPACE": HOME, "TMPDIR": "/tmp"}
         self.services[name] = Service(self.folder / f"{name}.log", *process.arguments, command=enter, **variables)
         return self.services[name].start()
+
+    def first_process(self, name):
+        """Holds a namespace of processes open, and collects its orphans."""
+        if name not in self.holders:
+            holder = psutil.Popen(["unshare", "--pid", "--fork", "sh", "-c", "sleep infinity & wait"])
+            self.holders[name] = wait_until(holder.children, "a namespace")[0].pid
+        return self.holders[name]
+
+    def terminate(self, name):
+        """SIGTERM to the command alone, since nsenter would not pass it on."""
+        if self.services[name].process.poll() is None:
+            psutil.Process(self.services[name].process.pid).children()[0].terminate()
 
     def start_others(self, redis_program):
         """Redis with Compose's settings, and nginx with only its certificate's folder changed."""
@@ -74,13 +88,17 @@ class Site(Operated):
         (self.folder / "tmp-others/redis.conf").write_text(compose_file()["configs"]["redis"]["content"])
         proxy = (DEPLOY / "nginx.conf").read_text().replace("/etc/tickroom/tls", "/tmp")
         (self.folder / "tmp-others/nginx.conf").write_text(proxy)
-        self.start("proxy", Process("proxy", ["-c", "/tmp/nginx.conf", "-g", "daemon off;"], {}, "others"), ["nginx"])
-        self.start("redis", Process("redis", ["/tmp/redis.conf"], {}, "others"), [redis_program]).until_said("Ready")
+        self.start(
+            "proxy", Process("proxy", ["-c", "/tmp/nginx.conf", "-g", "daemon off;"], {}, "others", "others"), ["nginx"]
+        )
+        self.start("redis", Process("redis", ["/tmp/redis.conf"], {}, "others", "others"), [redis_program]).until_said(
+            "Ready"
+        )
 
     def beside(self, name, *arguments, program=TICKROOM, **variables):
         """Runs a command to its end, where and as another process runs."""
         host = self.deployment.processes[name]
-        guest = Process(host.machine, arguments, host.variables | variables, host.tmp)
+        guest = Process(host.machine, arguments, host.variables | variables, host.tmp, host.pids)
         service = self.start(f"guest-{len(self.services)}", guest, program)
         service.process.wait(120)
         return service
@@ -97,7 +115,7 @@ async def play(site):
         async with meanwhile(*(keep_paying(each.seat, its) for each, its in zip(players, receipts, strict=True))):
             await asyncio.gather(*(each.ticks(5) for each in players))
             assert site.nodes_of(players) == {"a", "b"}
-            site.services["a"].process.terminate()
+            site.terminate("a")
             await until(lambda: site.services["a"].process.poll() is not None, "a to stop", 120)
             await until(lambda: site.nodes_of(players) == {"b"}, "every room to be on b")
             await asyncio.gather(*(each.ticks(5) for each in players))
@@ -155,7 +173,7 @@ def main(kind, folder, redis_program):
     if kind == "kuberay":
         check_kuberay(site)
     for name in ("a", "gateway", "warden", "b", "head"):
-        services[name].process.terminate()
+        site.terminate(name)
         assert services[name].process.wait(120) == 0, services[name].output
         assert "Traceback" not in services[name].output
     logs = [*site.folder.glob("*.log"), *site.folder.glob("*/**/logs/*.*"), *site.folder.glob("*/**/node.log")]

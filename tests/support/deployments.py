@@ -27,6 +27,7 @@ class Process:
     arguments: list  # of `tickroom`
     variables: dict
     tmp: str  # processes that name the same one share /tmp
+    pids: str  # and these see each other, which is how a warden finds its node
     key_files: dict = field(default_factory=dict)
 
 
@@ -57,7 +58,9 @@ def compose():
             (each.removesuffix(":/tmp") for each in service.get("volumes", ()) if each.endswith(":/tmp")), None
         )
         machine = service.get("network_mode", machine).removeprefix("service:")
-        return Process(machine, service["command"], service["environment"], volume or f"{name}-{machine}")
+        own = f"{name}-{machine}"
+        pids = f"{machine}-{machine}" if service.get("pid") == f"service:{machine}" else own
+        return Process(machine, service["command"], service["environment"], volume or own, pids)
 
     processes = {name: process(name, name) for name in ("head", "warden", "gateway")}
     subnet = file["networks"]["edge"]["ipam"]["config"][0]["subnet"].rpartition(".")[0]
@@ -88,7 +91,9 @@ def kuberay():
                 }
             mounts = {each["mountPath"]: each["name"] for each in container.get("volumeMounts", ())}
             name = machine if container["name"] == "node" else container["name"]
-            deployment.processes[name] = Process(machine, arguments, variables, f"{machine}-{mounts.get('/tmp', name)}")
+            tmp = f"{machine}-{mounts.get('/tmp', name)}"
+            pids = machine if pod.get("shareProcessNamespace") else f"{machine}-{name}"
+            deployment.processes[name] = Process(machine, arguments, variables, tmp, pids)
     return deployment
 
 
@@ -113,7 +118,7 @@ def systemd():
         program, *arguments = shlex.split(_expand(r"\$\{(\w+)\}", settings["ExecStart"], variables))
         assert Path(program).name == "tickroom"
         tmp = f"{machine}-{unit}" if settings.get("PrivateTmp") == "yes" else machine
-        deployment.processes[name] = Process(machine, arguments, variables, tmp, KEYS)
+        deployment.processes[name] = Process(machine, arguments, variables, tmp, machine, KEYS)
     return deployment
 
 
