@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
@@ -28,7 +29,10 @@ class Console:
         await self.panel(panel).get_by_role("button", name=label, exact=True).first.click()
         for name, value in fields.items():
             field = self.page.locator(f"dialog [name={name}]")
-            await (field.check() if value is True else field.fill(value))
+            if isinstance(value, Path):
+                await field.set_input_files(value)
+            else:
+                await (field.check() if value is True else field.fill(value))
         await self.page.locator("dialog").get_by_role("button", name=label).click()
         if done:
             await expect(self.page.locator("dialog")).to_have_count(0)
@@ -103,6 +107,52 @@ async def test_an_operator_watches_a_room_and_acts_on_it(operator, hosts, consol
     await page.get_by_role("link", name="Audit trail").click()
     await expect(console.panel("Audit trail").locator("tbody tr").first).to_contain_text("unban")
     await console.photograph("audit")
+
+
+@pytest.mark.long
+async def test_seats_are_freed_and_rooms_resumed_released_and_ended(operator, hosts, console):
+    async def visit(room):
+        await console.page.goto(f"{operator.url}/console#/rooms/{room}")
+        await expect(console.panel("Room")).to_contain_text(room)
+
+    async def state_of(room):
+        return (await operator.get(f"rooms/{room}"))["state"]
+
+    await console.page.goto(f"{operator.url}/console#token={OPERATOR}")
+    async with operator.join(room="pit") as kicked, operator.join(room="pit") as recalled:
+        await visit(kicked.room)
+        await console.act("Seats", "Kick", reason="Out.")
+        assert (await closing_of(kicked)).message == "Out."
+        await expect(console.panel("Seats")).not_to_contain_text(kicked.account)
+        await console.act("Seats", "Recall")
+        assert (await operator.store.homes.get("mine", recalled.account)).room is None
+
+    for name, action in [("shaft", "Release characters"), ("pit", "Resume")]:
+        room = (await operator.front.join(game="mine", room=name)).ok["room"]
+        await operator.post(f"rooms/{room}/tune", tunables={"wage": 7})
+        await operator.set_aside(hosts, room)
+        await visit(room)
+        await console.act("Room", action)
+        assert (await state_of(room) == "ended") == (action != "Resume")
+    await console.act("Room", "End")
+    assert await state_of(room) == "ended"
+
+
+async def test_data_is_exported_imported_and_expired(operator, redis_server, console, tmp_path):
+    page, seat = console.page, await operator.sleeping_room("pit", "earn")
+    await page.goto(f"{operator.url}/console#token={OPERATOR}")
+    async with page.expect_download() as downloading:
+        await console.act("Cluster", "Export")
+    await (await downloading.value).save_as(tmp_path / "all.tickroom")
+    redis_server.client.flushall()
+    await console.act("Cluster", "Import", file=tmp_path / "all.tickroom")
+    await expect(console.panel("Rooms")).to_contain_text(seat.room)
+
+    await console.act("Games and builds", "Expire", days="0")
+    await expect(page.locator("#done")).to_have_text("1 room would expire.")
+    await console.act("Games and builds", "Expire", days="0", real=True)
+    await expect(page.locator("#done")).to_have_text("1 room expired.")
+    assert (await operator.get("rooms"))["rooms"] == []
 
 
 async def test_the_console_needs_a_token_respects_its_scope_and_says_when_it_is_stale(operator, console):
