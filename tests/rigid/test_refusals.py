@@ -111,7 +111,7 @@ import tickroom.physics.rigid
 assert not {"numpy", "wasmtime"} & set(sys.modules)
 from tickroom.starters import starter_folder
 from tickroom.testing import LocalRoom
-for name in ("arena", "quiz"):
+for name in ("arena", "quiz", "town"):
     room = LocalRoom(starter_folder(name))
     room.join("ann")
     room.step(5)
