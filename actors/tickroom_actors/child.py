@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -39,11 +39,13 @@ class Child:
         return child
 
     @classmethod
-    async def program(cls, command: list[str], log: Path) -> Child:
-        return await cls._start(["/bin/sh", "-c", _WATCH_THE_PIPE, "sh", *command], log, None)
+    async def program(cls, command: list[str], log: Path, environment: Mapping[str, str] | None = None) -> Child:
+        return await cls._start(["/bin/sh", "-c", _WATCH_THE_PIPE, "sh", *command], log, None, environment)
 
     @classmethod
-    async def _start(cls, command: list[str], log: Path, stdout: int | None) -> Child:
+    async def _start(
+        cls, command: list[str], log: Path, stdout: int | None, environment: Mapping[str, str] | None = None
+    ) -> Child:
         log.parent.mkdir(parents=True, exist_ok=True)
         _bound(log)
         with log.open("ab") as output:
@@ -52,6 +54,7 @@ class Child:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=stdout or output,
                 stderr=output,
+                env=environment,
                 start_new_session=True,
                 limit=_MAX_LINE_BYTES,
             )

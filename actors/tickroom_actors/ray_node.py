@@ -32,6 +32,7 @@ _OBJECT_STORE_BYTES = 80 * 2**20  # just over Ray's minimum: rooms put nothing i
 _HEAD_CHECK_S = 2
 _PRUNE_EVERY_S = 60
 _KEPT_LOGS = 300
+_MAX_TEMP_BYTES = 75  # of the folder that holds Ray's sockets, whose paths are limited to 103 bytes on macOS
 _WORKER_LOG = re.compile(r"(?:python-core-worker-.*_|worker-.*-|event_CORE_WORKER_)(\d+)\.\w+")
 
 
@@ -49,7 +50,8 @@ class NodeSettings:
 def _main() -> None:
     plain, send = meet_parent()
     settings = NodeSettings(**plain)
-    sockets = Path(tempfile.mkdtemp(prefix="tickroom-", dir="/tmp"))  # socket paths are limited to 107 bytes
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_TEMP_BYTES
+    sockets = Path(tempfile.mkdtemp(prefix="tickroom-", dir=None if is_short else "/tmp"))
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as logs:
             logs.bind(str(sockets / "log"))

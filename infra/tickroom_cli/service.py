@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 SECRET_VARIABLE = "TICKROOM_SECRET"
 
 _WANTED_OPEN_FILES = 65536
+_CANCEL_AGAIN_S = 3
 
 
 def _given_or_found(ctx: click.Context, parameter: click.Parameter, url: str | None) -> str:
@@ -110,6 +111,16 @@ async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop)
     with contextlib.suppress(asyncio.CancelledError):
         await task
+
+
+async def stoppable(work: Coroutine[Any, Any, None]) -> None:
+    """In Python 3.11, `wait_for` drops a cancellation that meets its result, so one alone may not end a loop."""
+    task = asyncio.create_task(work)
+    try:
+        await asyncio.shield(task)
+    finally:
+        while task.cancel():
+            await asyncio.wait([task], timeout=_CANCEL_AGAIN_S)
 
 
 def _raise_open_files_limit() -> None:

@@ -1,7 +1,6 @@
 """Which Redis servers the store accepts, and that it works on each kind."""
 
 import asyncio
-import contextlib
 import datetime
 import ipaddress
 
@@ -12,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.bank import Client, bank, new_room
 from support.hosts import LocalHosts
-from support.servers import RedisServer, free_port, wait_until
+from support.servers import RedisServer, free_port, three_nodes
 from tickroom.errors import TickroomError
 from tickroom_actors.store import Store, backend
 
@@ -77,20 +76,6 @@ async def test_a_url_with_a_password_and_tls_works(tmp_path):
         await store.close()
         assert "password" in (await refusal(f"rediss://:wrong@127.0.0.1:{port}/0?ssl_ca_certs={pem}")).message
         assert "certificate" in (await refusal(f"rediss://:p%40ss%2Fword@127.0.0.1:{port}/0")).message
-
-
-@contextlib.contextmanager
-def three_nodes(folder):
-    with contextlib.ExitStack() as stack:
-        nodes, buses = [], [free_port() for _ in range(3)]
-        for number, bus in enumerate(buses):
-            (folder / str(number)).mkdir()
-            node = RedisServer(folder / str(number), "--cluster-enabled", "yes", "--cluster-port", bus)
-            nodes.append(stack.enter_context(node))
-            node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", number * 5462, min(number * 5462 + 5461, 16383))
-            node.client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
-        wait_until(lambda: all(n.client.cluster("INFO")["cluster_state"] == "ok" for n in nodes), "the cluster")
-        yield nodes
 
 
 async def test_a_three_node_cluster_carries_a_character_through_a_kill(tmp_path):

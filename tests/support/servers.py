@@ -1,7 +1,6 @@
 """Real servers for tests, on loopback."""
 
 import contextlib
-import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +8,7 @@ from functools import cache
 
 import redis
 
-from tickroom_cli.stack.redis_server import find_redis_server
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tickroom_cli.stack.redis_server import find_redis_server, free_port
 
 
 def wait_until(condition, what, timeout=60):
@@ -70,3 +63,18 @@ class RedisServer:
     def __exit__(self, *_):
         self.client.close()
         self.kill()
+
+
+@contextlib.contextmanager
+def three_nodes(folder):
+    """A Redis Cluster of three masters, each with a third of the slots."""
+    with contextlib.ExitStack() as stack:
+        nodes, buses = [], [free_port() for _ in range(3)]
+        for number, bus in enumerate(buses):
+            (folder / str(number)).mkdir()
+            node = RedisServer(folder / str(number), "--cluster-enabled", "yes", "--cluster-port", bus)
+            nodes.append(stack.enter_context(node))
+            node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", number * 5462, min(number * 5462 + 5461, 16383))
+            node.client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        wait_until(lambda: all(n.client.cluster("INFO")["cluster_state"] == "ok" for n in nodes), "the cluster")
+        yield nodes

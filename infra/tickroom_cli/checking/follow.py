@@ -10,7 +10,7 @@ from tickroom_cli.checking.findings import Problem
 from tickroom_cli.checking.play import START_MS, Script
 from tickroom_cli.checking.trace import Tracer, first_difference
 
-_UNDECLARED = (
+UNDECLARED = (
     "undeclared_state",
     "after a restore. It depends on something that is not saved: a module's variable, a class attribute, "
     "or a derived value that was changed or does not name its sources.",
@@ -23,7 +23,7 @@ _UNSTABLE = (
 
 def follow(build: Build, script: Script, *, restoring: bool) -> Problem | None:
     """With `restoring`, each step starts from a save, in rules that were imported afresh, as after a failover."""
-    code, cause = _UNDECLARED if restoring else _UNSTABLE
+    code, cause = UNDECLARED if restoring else _UNSTABLE
     game = load_game(build)
     sim = Simulation.create(game, script.spec, START_MS)
     try:

@@ -38,12 +38,13 @@ def check_build(build: Build, plan: Plan) -> list[Findings]:
 
 
 def _check(build: Build, kind: str, level: str, plan: Plan) -> Findings:
-    findings, script = _apart(0, plan, _play, build, kind, level, plan)
+    deadline_s = DEADLINE_S + DEADLINE_S_PER_TICK * plan.ticks
+    findings, script = apart(0, deadline_s, _play, build, kind, level, plan)
     if any(problem.code == "nondeterminism" for problem in findings.problems):
         return findings
     runs = [(seed, False) for seed in HASH_SEEDS] + [(0, True)]
     for seed, restoring in runs:
-        problem = _apart(seed, plan, _follow, build, script, restoring)
+        problem = apart(seed, deadline_s, _follow, build, script, restoring)
         if problem is not None:
             findings.add(problem)
             break
@@ -62,9 +63,8 @@ def _follow(build: Build, script: Script, restoring: bool) -> Problem | None:
     return follow(build, script, restoring=restoring)
 
 
-def _apart(hash_seed: int, plan: Plan, work: Callable[..., T], *args: Any) -> T:
+def apart(hash_seed: int, deadline_s: float, work: Callable[..., T], *args: Any) -> T:
     """Through a file, since rules may print."""
-    deadline_s = DEADLINE_S + DEADLINE_S_PER_TICK * plan.ticks
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "work")
         file.write_bytes(pickle.dumps((work, args)))

@@ -38,12 +38,6 @@ def command(games: tuple[str, ...], port: int, data: Path, redis_url: str | None
 
 def _folders(games: tuple[str, ...]) -> list[Path]:
     from tickroom.starters import STARTERS, starter_folder
+    from tickroom_cli.stack.builder import find_game
 
-    def find(game: str) -> Path:
-        if game in STARTERS and not Path(game, "game.toml").exists():
-            return starter_folder(game).resolve()
-        if Path(game).is_dir():
-            return Path(game).resolve()
-        raise click.UsageError(f"{game!r} is neither a folder nor a starter ({', '.join(STARTERS)}).")
-
-    return list(dict.fromkeys(map(find, games))) or [starter_folder(name).resolve() for name in STARTERS]
+    return list(dict.fromkeys(map(find_game, games))) or [starter_folder(name).resolve() for name in STARTERS]

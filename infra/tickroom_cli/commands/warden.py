@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 import tempfile
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any
 
 import click
 
 from tickroom_cli.own_keys import required_secret
-from tickroom_cli.service import SECRET_VARIABLE, open_store, ray_option, redis_option, run_service
-
-_CANCEL_AGAIN_S = 3
+from tickroom_cli.service import SECRET_VARIABLE, open_store, ray_option, redis_option, run_service, stoppable
 
 
 @click.command()
@@ -38,14 +33,4 @@ async def _run(redis_url: str, ray_address: str, spares: int, secret: str, folde
         return ray_address
 
     async with open_store(redis_url) as store:
-        await _stoppable(Warden(store, Cluster(locate, secret, folder), redis_url, spares).run())
-
-
-async def _stoppable(work: Coroutine[Any, Any, None]) -> None:
-    """In Python 3.11, `wait_for` drops a cancellation that meets its result, so one alone may not end a loop."""
-    task = asyncio.create_task(work)
-    try:
-        await asyncio.shield(task)
-    finally:
-        while task.cancel():
-            await asyncio.wait([task], timeout=_CANCEL_AGAIN_S)
+        await stoppable(Warden(store, Cluster(locate, secret, folder), redis_url, spares).run())

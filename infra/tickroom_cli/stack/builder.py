@@ -7,11 +7,23 @@ import base64
 import io
 from pathlib import Path
 
+import click
+
 from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
+from tickroom.starters import STARTERS, starter_folder
 from tickroom_actors.child import Child, end_with_parent, meet_parent
 
 BUILD_LIMIT_S = 120
+
+
+def find_game(game: str) -> Path:
+    """A folder, or the name of a starter."""
+    if game in STARTERS and not Path(game, "game.toml").exists():
+        return starter_folder(game).resolve()
+    if Path(game).is_dir():
+        return Path(game).resolve()
+    raise click.UsageError(f"{game!r} is neither a folder nor a starter ({', '.join(STARTERS)}).")
 
 
 async def build_apart(folders: list[Path], log: Path) -> list[Build]:

@@ -23,7 +23,7 @@ bind 127.0.0.1
 port {port}
 requirepass {password}
 appendonly yes
-appendfsync everysec
+appendfsync {fsync}
 save ""
 maxmemory-policy noeviction
 pidfile redis.pid
@@ -51,14 +51,14 @@ class EmbeddedRedis(Supervised):
     failure_code = "redis_failed"
     grace_s = _STOP_LIMIT_S
 
-    def __init__(self, program: Path, folder: Path, password: str) -> None:
+    def __init__(self, program: Path, folder: Path, password: str, fsync: str = "everysec") -> None:
         super().__init__()
         self._program = program
         self._folder = folder
-        port = _free_port()
+        port = free_port()
         self.url = f"redis://:{password}@127.0.0.1:{port}/0"
         folder.mkdir(exist_ok=True)
-        write_private(folder / "redis.conf", _CONFIGURATION.format(port=port, password=password))
+        write_private(folder / "redis.conf", _CONFIGURATION.format(port=port, password=password, fsync=fsync))
 
     async def launch(self) -> Child:
         await self._end_predecessor()
@@ -86,7 +86,7 @@ class EmbeddedRedis(Supervised):
                     await asyncio.sleep(0.02)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])

@@ -55,6 +55,7 @@ class Seat:
         self._leaving = False
         self._events: deque[Event | Gap | Reset | Transfer] = deque()
         self._replies: dict[tuple[Session, int], Reply | None] = {}
+        self._listeners: list[Callable[[Happening], None]] = []
         self._returned: Snapshot | None = None
         self._changed = asyncio.Event()
         self._to_send = asyncio.Event()
@@ -74,6 +75,10 @@ class Seat:
     @property
     def ping_ms(self) -> float | None:
         return self._session.ping_ms
+
+    def listen(self, listener: Callable[[Happening], None]) -> None:
+        """Calls it with each snapshot, event, reply, gap and reset as it arrives. `snapshot` may skip some."""
+        self._listeners.append(listener)
 
     def send(self, /, **controls: Any) -> None:
         """Sets the named controls, which stay as they are until set again. A press lasts one tick."""
@@ -236,6 +241,8 @@ class Seat:
         now_ms = _now_ms()
         for happening in self._wired.receive(payload, now_ms):
             self._on_happening(happening)
+            for listener in self._listeners:
+                listener(happening)
         if (due_ms := self._wired.due_ms) is not None and due_ms <= now_ms:
             self._to_send.set()
         self._notify()

@@ -29,8 +29,9 @@ class Event(NamedTuple):
 class Snapshot:
     """The room at one tick, as one seat may see it. It never changes."""
 
-    def __init__(self, tick: int, generation: int, me: int, by_id: dict[int, Fields]) -> None:
+    def __init__(self, tick: int, seq: int, generation: int, me: int, by_id: dict[int, Fields]) -> None:
         self.tick = tick
+        self.seq = seq  # of the journal's entry that it follows; one tick can have several
         self.generation = generation
         self.room = by_id[ROOM_ID]
         self._me = me
@@ -66,7 +67,8 @@ class Frame:
 
 
 class Replica:
-    def __init__(self, schema: Mapping[str, Any], generation: int) -> None:
+    def __init__(self, schema: Mapping[str, Any], generation: int, reads_changes: bool = True) -> None:
+        self._reads_changes = reads_changes
         self._events = schema["events"]
         self._classes = [schema["room"], *schema["entities"]]
         self._generation = generation
@@ -77,7 +79,7 @@ class Replica:
         self.tick = self.seq = self.ack = 0
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.tick, self._generation, self._me, self._by_id)
+        return Snapshot(self.tick, self.seq, self._generation, self._me, self._by_id)
 
     def apply(self, payload: bytes) -> Frame:
         reader = Reader(payload)
@@ -88,6 +90,8 @@ class Replica:
             frame.events = [self._read_event(reader) for _ in range(reader.uint())]
         if frame.flags & messages.KEYFRAME:
             self._by_id, self._fields_of = {}, {}
+        elif not self._reads_changes:
+            return frame
         self._by_id = dict(self._by_id)  # earlier snapshots keep the old one
         while reader.left:
             self._read_record(reader)

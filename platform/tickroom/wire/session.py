@@ -52,9 +52,11 @@ class Session:
     """One seat's view of a room, across any number of sockets.
 
     Give `receive` each binary message, and send whatever `take_output` returns, after each message and at `due_ms`.
+    Without `reads_state`, snapshots stay as the last keyframe left them, which lets one process play hundreds of seats.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, reads_state: bool = True) -> None:
+        self._reads_state = reads_state
         self.game: Mapping[str, Any] = {}
         self.snapshot: Snapshot | None = None
         self.input_seq = 0  # the last input sent
@@ -94,7 +96,7 @@ class Session:
         if len(self._commands) >= messages.MAX_PENDING_COMMANDS:
             raise TickroomError("too_many_commands", f"{len(self._commands)} commands already await a reply.")
         try:
-            payload = messages.Call(self._command_seq + 1, name, _as_json(arguments)).to_bytes()
+            payload = messages.Call(self._command_seq + 1, name, as_json(arguments)).to_bytes()
             messages.parse_client_message(payload, 0)  # the room would close the socket over it
         except (TypeError, ValueError, RecursionError, BadMessageError) as error:
             raise TickroomError("invalid_arguments", f"The arguments of {name!r} cannot be sent: {error}") from error
@@ -190,7 +192,7 @@ class Session:
             self._unconfirmed.clear()
         self._welcome, self.game = welcome, welcome["game"]
         self._codec = InputCodec(schema["input"])
-        self._replica = Replica(schema, welcome["generation"])
+        self._replica = Replica(schema, welcome["generation"], self._reads_state)
         self._pacer, self._pinged_ms = None, None
         self._frames = self._frames_told = self._bytes_untold = 0
         self.input_seq = max(self.input_seq, welcome["input_seq"])
@@ -269,11 +271,12 @@ class Session:
             raise BadMessageError(f"a reply is malformed ({error!r})") from error
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
+    """A value that a client was shown, or gives, in the form that JSON has for it."""
     if isinstance(value, Vec3 | Quat):
         return value._asdict()
     if isinstance(value, bytes):
         return to_base64(value)
     if isinstance(value, Mapping | Fields):
-        return {key: _as_json(each) for key, each in (vars(value) if isinstance(value, Fields) else value).items()}
-    return [_as_json(each) for each in value] if isinstance(value, list | tuple) else value
+        return {key: as_json(each) for key, each in (vars(value) if isinstance(value, Fields) else value).items()}
+    return [as_json(each) for each in value] if isinstance(value, list | tuple) else value
