@@ -1,0 +1,1 @@
+"""`tickroom drill`: bots play a game on a private stack, while its parts are killed and frozen."""

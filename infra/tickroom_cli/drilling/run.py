@@ -1,0 +1,250 @@
+"""One drill: seat the bots, strike each fault in turn, and gather the evidence."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from tickroom.bundle.build import Build
+from tickroom.errors import TickroomError
+from tickroom_actors.errors import StoreUnavailable
+from tickroom_actors.store.homes import Home
+from tickroom_actors.store.records import RoomRecord, State
+from tickroom_actors.store.replays import Replays
+from tickroom_cli.drilling.bots import Bot, Lobby, Roamer, Venue
+from tickroom_cli.drilling.evidence import Broken, Evidence, now_ms
+from tickroom_cli.drilling.faults import CALM, FAULTS, Scene
+from tickroom_cli.drilling.stack import START_LIMIT_S, Stack, until_nothing
+from tickroom_cli.output import progress
+from tickroom_cli.stack.games import install
+
+MAX_REFUSALS = 5  # after which a bot is no longer waited for; it goes on trying
+MAX_ROOMS = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    faults: Sequence[str]
+    rounds: int
+    players: int
+    play_s: float
+    patience_s: float
+    seed: int
+    options: Mapping[str, Any]
+    claims: Mapping[str, Any]
+
+    def order(self) -> list[str]:
+        rng = Random(self.seed)
+        return [CALM, *(name for _ in range(self.rounds) for name in rng.sample(self.faults, len(self.faults)))]
+
+
+@dataclass
+class Strike:
+    fault: str
+    at_ms: int
+    target: str = ""
+    recoveries_s: list[float] = field(default_factory=list)  # of each bot, until its room answered it again
+    reconnects: int = 0
+
+
+def keeping_journals(build: Build) -> Build:
+    kinds = {name: {**kind, "replay_days": 1.0} for name, kind in build.manifest["kinds"].items()}
+    return Build.assemble({**build.manifest, "kinds": kinds}, build.files)
+
+
+def venues_of(build: Build) -> list[Venue]:
+    """A room of each kind, and at least two, for a character to go between."""
+    kinds = list(build.manifest["kinds"])
+    return [Venue(f"drill-{number}", kind) for number, kind in enumerate(kinds * 2 if len(kinds) == 1 else kinds)]
+
+
+class Drill:
+    def __init__(self, stack: Stack, build: Build, plan: Plan) -> None:
+        self.strikes: list[Strike] = []
+        self.broken: list[Broken] = []
+        self.notes: list[str] = []
+        self._stack, self._build, self._plan, self._rng = stack, build, plan, Random(plan.seed)
+        self._lobby = Lobby(build, list(stack.gateways), plan.options, [])
+        self._venues, self._numbers = venues_of(build), itertools.count()
+        self._residents = [self._bot(Bot, [venue]) for venue in self._venues for _ in range(self._headcount(venue))]
+        self._bots = [*self._residents, self._bot(Roamer, self._venues)]
+        self._aside: set[str] = set()
+
+    async def run(self) -> Evidence:
+        """It strikes no more once the stack or a room has failed to recover."""
+        await install(self._stack.store, self._build)
+        await until_nothing(self._stack.lacking, START_LIMIT_S, "stack_failed")
+        for venue in self._venues:
+            await self._open(venue)
+        async with self._playing():
+            await self._until_seated()
+            try:
+                for name in self._plan.order():
+                    await self._strike(name)
+                    if self._aside:
+                        break
+            except TickroomError as error:
+                if not self.strikes:
+                    raise
+                self._break(error.code, str(error))
+        try:
+            return await self._gather()
+        except StoreUnavailable as error:
+            causes = " ".join([*(each.message for each in self.broken), str(error)])
+            raise TickroomError("stack_failed", f"The journals could not be read. {causes}") from error
+
+    def _headcount(self, venue: Venue) -> int:
+        seats: int = self._build.manifest["kinds"][venue.kind]["seats"]
+        return min(self._plan.players, seats - 1 if seats > 2 else seats)  # one is left for the roamer
+
+    def _bot(self, kind: type[Bot], venues: Sequence[Venue]) -> Bot:
+        name = f"bot-{next(self._numbers)}"
+        return kind(self._lobby, venues, *self._stack.sign_in(name, self._plan.claims), Random(self._rng.random()))
+
+    async def _open(self, venue: Venue) -> None:
+        async def lacking() -> str | None:
+            try:
+                await self._stack.post(f"/v1/games/{self._build.game}/rooms", {"room": venue.name, "kind": venue.kind})
+            except TickroomError as error:
+                if getattr(error, "temporary", False):
+                    return f"a room of the kind {venue.kind} ({error})"
+                self.notes.append(f"No room of the kind {venue.kind} could be opened: {error}")
+            return None
+
+        await until_nothing(lacking, self._plan.patience_s, "stack_failed")
+
+    @contextlib.asynccontextmanager
+    async def _playing(self) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(bot.run()) for bot in self._bots]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        for task in tasks:
+            if not task.cancelled():
+                task.result()
+
+    async def _until_seated(self) -> None:
+        async def lacking() -> str | None:
+            return None if all(bot.seat or bot.refusals >= MAX_REFUSALS for bot in self._residents) else "bots"
+
+        with contextlib.suppress(TickroomError):
+            await until_nothing(lacking, self._plan.patience_s, "nobody_joined")
+        entered = {stay.account for stay in self._lobby.stays}
+        outside = [bot for bot in self._residents if bot.account not in entered]
+        if len(outside) == len(self._residents):
+            advice = "Give them what the rules want with --options or --claims."
+            raise TickroomError("nobody_joined", f"No bot could join: {outside[0].refusal} {advice}")
+        self.notes += [
+            f"A bot could not join a room of the kind {bot.venues[0].kind}: {bot.refusal}" for bot in outside
+        ]
+
+    async def _strike(self, name: str) -> None:
+        fault, rooms = FAULTS[name], await self._occupied()
+        strike, reconnects = Strike(name, now_ms()), self._reconnects()
+        self.strikes.append(strike)
+        strike.target, mend = await fault.strike(Scene(self._stack, rooms, self._rng))
+        progress(f"{name}: {strike.target}" if strike.target else "The bots are playing.")
+        probes = {bot: asyncio.create_task(self._probe(bot, strike)) for bot in self._residents if bot.seat}
+        try:
+            if fault.held_s:
+                await asyncio.sleep(fault.held_s)
+                await mend()
+            await until_nothing(lambda: self._unanswered(probes), self._plan.patience_s, "not_recovered")
+        finally:
+            for probe in probes.values():
+                probe.cancel()
+            strike.reconnects = self._reconnects() - reconnects
+            if not fault.held_s:
+                await mend()
+        await until_nothing(self._stack.lacking, self._plan.patience_s, "not_recovered")
+        await asyncio.sleep(self._plan.play_s * self._rng.uniform(0.5, 1.5))  # so that journals differ in length
+        await self._note_aside()
+        strike.reconnects = self._reconnects() - reconnects
+        if strike.reconnects and not (fault.closes_sockets or self._aside):
+            self._break("socket_closed", f"{strike.reconnects} sockets closed, though their gateways were well.")
+
+    async def _occupied(self) -> list[RoomRecord]:
+        rooms: list[RoomRecord] = []
+
+        async def lacking() -> str | None:
+            ids = list(dict.fromkeys(bot.seat.room for bot in self._residents if bot.seat))
+            rooms[:] = [room for room in await self._stack.store.rooms.get_many(ids) if room and room.owner]
+            return None if rooms else f"a bot to get a seat again ({self._residents[0].refusal})"
+
+        await until_nothing(lacking, self._plan.patience_s, "not_recovered")
+        return rooms
+
+    @staticmethod
+    async def _probe(bot: Bot, strike: Strike) -> None:
+        began = time.monotonic()
+        if await bot.probe():
+            strike.recoveries_s.append(time.monotonic() - began)
+
+    async def _unanswered(self, probes: Mapping[Bot, asyncio.Task[None]]) -> str | None:
+        await self._note_aside()
+        for bot, probe in probes.items():
+            if not probe.done() and bot.seat and bot.seat.room not in self._aside:
+                cause = f": {bot.seat.reason.code}" if bot.seat.reason else ""
+                return f"room {bot.seat.room} to answer a seat that is {bot.seat.status}{cause}"
+        return None
+
+    async def _note_aside(self) -> None:
+        with contextlib.suppress(StoreUnavailable):
+            for room in await self._rooms():
+                if room.state is State.ASIDE and room.id not in self._aside:
+                    self._aside.add(room.id)
+                    self._break(
+                        "room_set_aside", f"Room {room.id}, of the kind {room.kind}, was set aside. {room.reason}"
+                    )
+
+    async def _rooms(self) -> list[RoomRecord]:
+        ids = await Replays(self._stack.store.redis).rooms(self._build.game, 0, MAX_ROOMS)
+        return [room for room in await self._stack.store.rooms.get_many(ids) if room]
+
+    async def _gather(self) -> Evidence:
+        """In this order, each reading includes all that the one before it has caused."""
+        store, game = self._stack.store, self._build.game
+        await self._note_aside()
+        homes = await self._bring_home() if self._build.manifest["characters"] else {}
+        replays = Replays(store.redis)
+        journals = {room: await replays.read(room) for room in await replays.rooms(game, 0, MAX_ROOMS)}
+        for room in journals:
+            if (record := await store.rooms.get(room)) and record.outbox:
+                await store.outbox.flush(record)
+        results: list[str] = []
+        cursor = None
+        while True:
+            page, cursor = await store.results.read(game, cursor, 1000)
+            if not page:
+                return Evidence(self._build, self._lobby.stays, journals, results, homes, now_ms())
+            results += [each["id"] for each in page]
+
+    async def _bring_home(self) -> dict[str, Home]:
+        game, homes = self._build.game, dict[str, Home]()
+
+        async def lacking() -> str | None:
+            for bot in self._bots:
+                homes[bot.account] = await self._stack.store.homes.get(game, bot.account)
+            away = [account for account, home in homes.items() if home.room and home.room not in self._aside]
+            recalls = [self._stack.post(f"/v1/games/{game}/recall", {"account": account}) for account in away]
+            await asyncio.gather(*recalls, return_exceptions=True)
+            return "characters" if away else None
+
+        with contextlib.suppress(TickroomError):  # the audit names those that are still away
+            await until_nothing(lacking, self._plan.patience_s, "character_lost")
+        return {account: home for account, home in homes.items() if home.room not in self._aside}
+
+    def _reconnects(self) -> int:
+        return sum(bot.reconnects for bot in self._residents)
+
+    def _break(self, code: str, message: str) -> None:
+        self.broken.append(Broken(code, message, now_ms()))
