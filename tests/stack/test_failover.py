@@ -2,29 +2,21 @@
 
 import asyncio
 import random
-from collections import defaultdict
 
 import psutil
 import pytest
 
 from support.stacks import is_alive
-from support.witness import LEDGER, assert_paid_once, chase_coins, keep_paying, meanwhile, until, witnesses
-
-
-def assert_coins_conserved(players):
-    """At every tick that all of them saw, each coin ever minted lies on the ground or is in one purse."""
-    by_tick = defaultdict(dict)
-    for player in players:
-        for snapshot in player.shown:
-            by_tick[snapshot.tick][player] = snapshot
-        purses = [snapshot.me.purse for snapshot in player.shown]
-        assert purses == sorted(purses)
-    whole = [list(seen.values()) for seen in by_tick.values() if len(seen) == len(players)]
-    for views in whole:
-        on_ground = sum(each.worth for each in views[0].entities if each.kind == "Coin")
-        assert on_ground + sum(view.me.purse for view in views) == views[0].room.minted, views[0]
-    assert len(whole) > len(by_tick) / 2
-    assert sum(player.latest.me.purse for player in players) > 0
+from support.witness import (
+    LEDGER,
+    assert_coins_conserved,
+    assert_paid_once,
+    chase_coins,
+    keep_paying,
+    meanwhile,
+    until,
+    witnesses,
+)
 
 
 @pytest.mark.parametrize("kills", [6, pytest.param(50, marks=[pytest.mark.long, pytest.mark.timeout(900)])])

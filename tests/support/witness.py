@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import math
 import random
+from collections import defaultdict
 from pathlib import Path
 
 from tickroom.client import Reset, Snapshot, join
@@ -101,6 +102,22 @@ async def chase_coins(seat, seed):
         coin = coins[choice % len(coins)]
         yaw = math.atan2(coin.y - me.y, coin.x - me.x)
         seat.send(x=math.cos(yaw), y=math.sin(yaw), yaw=yaw, jump=chance.random() < 0.05, fire=chance.random() < 0.05)
+
+
+def assert_coins_conserved(players, purse=lambda me: me.purse):
+    """At every tick that all of them saw, each coin ever minted lies on the ground or is in one purse."""
+    by_tick = defaultdict(dict)
+    for player in players:
+        for snapshot in player.shown:
+            by_tick[snapshot.tick][player] = snapshot
+        purses = [purse(snapshot.me) for snapshot in player.shown]
+        assert purses == sorted(purses)
+    whole = [list(seen.values()) for seen in by_tick.values() if len(seen) == len(players)]
+    for views in whole:
+        on_ground = sum(each.worth for each in views[0].entities if each.kind == "Coin")
+        assert on_ground + sum(purse(view.me) for view in views) == views[0].room.minted, views[0]
+    assert len(whole) > len(by_tick) / 2
+    assert sum(purse(player.latest.me) for player in players) > 0
 
 
 async def keep_paying(seat, receipts):
