@@ -161,11 +161,23 @@ class Pool:
     def _starting(self) -> list[str]:
         return [actor for actor, watch in self._watches.items() if not watch.has_reported]
 
+    def _trusted(self, survey: Survey) -> dict[Node, int]:
+        """Vacancies, without those of a node whose actors have all fallen silent, for as long as another has any.
+
+        A machine that has hung or lost power refuses no connection, so Ray takes far longer to give it up.
+        """
+        reported = {survey.node_of(actor) for actor, watch in self._watches.items() if watch.has_reported}
+        silent = reported - set(map(survey.node_of, survey.members))
+        vacancies = _vacancies(survey)
+        heard = {node: free for node, free in vacancies.items() if node not in silent}
+        return heard if any(heard.values()) else vacancies
+
     def _coming(self, survey: Survey, now: float) -> dict[str, str]:
+        trusted = self._trusted(survey)
         return {
             actor: self._watches[actor].purpose
             for actor in self._starting()
-            if now - self._watches[actor].heard < SLOW_START_S and survey.node_of(actor) in survey.open_nodes
+            if now - self._watches[actor].heard < SLOW_START_S and survey.node_of(actor) in trusted
         }
 
     def _wants(self, survey: Survey) -> list[_Want]:
@@ -199,7 +211,7 @@ class Pool:
 
     def _place(self, unmet: list[_Want], survey: Survey, now: float) -> list[Start]:
         """Fills the emptiest nodes first, and starts few at once on each: a start takes a core for a second."""
-        vacancies = _vacancies(survey)
+        vacancies = self._trusted(survey)
         busy = Counter(map(survey.node_of, self._starting()))
         starts = []
         for want in unmet:

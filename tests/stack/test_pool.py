@@ -5,7 +5,18 @@ from collections import Counter
 
 import pytest
 
-from tickroom_actors.pool import COLD, HUNG_S, RESERVE, START_LIMIT_S, SURPLUS_S, Member, Node, Pool, Survey
+from tickroom_actors.pool import (
+    COLD,
+    HUNG_S,
+    RESERVE,
+    SLOW_START_S,
+    START_LIMIT_S,
+    SURPLUS_S,
+    Member,
+    Node,
+    Pool,
+    Survey,
+)
 
 STEP_S = 0.25
 
@@ -19,7 +30,7 @@ class Model:
         self.pool = Pool(spares)
         self.nodes, self.current = list(nodes), list(current)
         self.members, self.starting, self.silent = {}, {}, set()
-        self.waiting, self.draining, self.broken = [], set(), set()
+        self.waiting, self.draining, self.broken, self.frozen = [], set(), set(), set()
         self.now, self.started, self.most_at_once = 100.0, [], 0
 
     def run(self, seconds):
@@ -40,7 +51,7 @@ class Model:
     def _finish_starts(self):
         for name, (start, at) in list(self.starting.items()):
             where = next((each for each in self.nodes if each.id == start.node), None)
-            if where and self.now >= at + 1:
+            if where and where.name not in self.frozen and self.now >= at + 1:
                 del self.starting[name]
                 if start.purpose not in self.broken:
                     self.members[name] = Member(where.name, start.purpose, spare=True)
@@ -48,7 +59,7 @@ class Model:
 
     def _claim(self, build):
         for name, member in sorted(self.members.items(), key=lambda each: each[1].purpose != build):  # as claim.lua
-            if member.spare and member.purpose in (build, COLD):
+            if member.spare and member.purpose in (build, COLD) and name not in self.silent:
                 self.members[name] = Member(member.node, build, spare=False)
                 return True
         return False
@@ -139,6 +150,20 @@ def test_a_start_on_a_node_that_died_is_made_again_elsewhere():
     del model.nodes[0]
     assert model.run(START_LIMIT_S / 6).count(spare=True, by="node") == {"b": 3}
     assert not model.starting
+
+
+def test_rooms_do_not_wait_for_starts_on_a_node_that_has_fallen_silent_before_ray_notices():
+    model = Model(node("a", 64), node("b", 8), spares=0)
+    model.waiting = ["arena"] * 2
+    assert model.run(10).count(spare=False, by="node") == {"a": 2}
+    model.frozen, model.silent, model.waiting = {"a"}, set(model.members), ["arena"] * 2
+    assert model.run(SLOW_START_S / 2).waiting == []
+
+
+def test_a_node_that_has_fallen_silent_is_still_tried_if_no_other_has_a_place():
+    model = Model(node("a", 8)).run(10)
+    model.silent, model.waiting = set(model.members), ["arena"]
+    assert model.run(SLOW_START_S / 2).waiting == []
 
 
 def test_a_build_that_kills_its_actor_is_tried_less_and_less_often():
