@@ -54,14 +54,15 @@ def command(
 
     DIR is a folder, or the name of a starter. The drill starts a stack of its own on loopback, and touches no other.
     """
-    from tickroom_cli.drilling.report import print_report
-    from tickroom_cli.drilling.run import Plan
-    from tickroom_cli.drilling.session import drill_game
     from tickroom_cli.stack.builder import find_game
 
     folder = find_game(game)
     if keep:
         _make_folder(keep)
+    from tickroom_cli.drilling.report import print_report
+    from tickroom_cli.drilling.run import Plan
+    from tickroom_cli.drilling.session import drill_game
+
     plan = Plan(list(dict.fromkeys(faults)) or _NAMES, rounds, players, play, patience, seed, options, claims)
     report = drill_game(folder, plan, keep)
     print_json(report) if as_json else print_report(report)

@@ -24,14 +24,14 @@ class Part:
         self.name, self.log = name, log
         self._launch, self._ready = launch, ready
         self._child: Child | None = None
-        self._known: set[psutil.Process] = set()  # orphans too; psutil refuses to signal a number that was reused
+        self._known: list[psutil.Process] = []  # orphans too; psutil refuses to signal a number that was reused
         self._log_start = 0
 
     async def start(self) -> None:
         self._log_start = self.log.stat().st_size if self.log.exists() else 0
         self._child = await self._launch()
         with contextlib.suppress(psutil.NoSuchProcess):
-            self._known = {psutil.Process(self._child.process.pid)}
+            self._known = [psutil.Process(self._child.process.pid)]
 
     @property
     def output(self) -> str:
@@ -46,13 +46,13 @@ class Part:
         return self._child is not None and self._ready in self.output
 
     def family(self) -> set[psutil.Process]:
-        found: set[psutil.Process] = set()
-        for process in sorted(self._known, key=psutil.Process.create_time):
+        found: dict[psutil.Process, None] = {}  # parents first, so that one search usually finds all
+        for process in self._known:
             with contextlib.suppress(psutil.NoSuchProcess):
                 if process not in found and _is_alive(process):
-                    found |= {process, *process.children(recursive=True)}
-        self._known = found
-        return found
+                    found |= dict.fromkeys([process, *process.children(recursive=True)])
+        self._known = list(found)
+        return set(found)
 
     def freeze(self) -> None:
         """Looks again until it finds nobody new, since a process may fork as it is stopped."""
