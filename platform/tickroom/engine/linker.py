@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from tickroom.engine import stage
@@ -10,6 +11,7 @@ from tickroom.engine.body import Body, Pose
 from tickroom.engine.body_types import BodyType, TableType, tunables_type
 from tickroom.engine.kinds import ABI_VERSION, MAX_BODIES, BodyKind, Kernel
 from tickroom.engine.move import MAX_SUBSTEPS, Move, substep_count
+from tickroom.engine.touching import note_touches
 from tickroom.errors import BuildError
 from tickroom.kernel.abi import CALLER_AT, Site
 from tickroom.kernel.access import attribute, fetch
@@ -20,12 +22,12 @@ from tickroom.kernel.values import NONE, SubsetError, Value, scalar
 from tickroom.physics import mover, prices, queries
 from tickroom.physics.shapes import RigidCollider
 
-ENTRY_POINTS = (
-    *(stage.admit, stage.arrange, stage.begin_step, stage.resume_step, stage.predict, stage.undo_move),
-    *(stage.pose_collider, stage.ignore_collider, stage.world_of),
+SAME_IN_EVERY_GAME = (
+    *(stage.admit, stage.arrange, stage.undo_move, stage.pose_collider, stage.ignore_collider, stage.world_of),
     *(queries.ray, queries.cast, queries.overlap, queries.overlap_all, queries.overlap_found, mover.sweep),
     *(prices.ray_price, prices.cast_price, prices.overlap_price, prices.sweep_price),
 )
+ENTRY_POINTS = (*SAME_IN_EVERY_GAME, stage.begin_step, stage.resume_step, stage.predict)
 STAGE_AT = RESERVED
 TUNABLES_AT = STAGE_AT + size_of(stage.Stage)
 
@@ -40,13 +42,21 @@ def compile_game(kinds: Sequence[BodyKind], tunables: type | None, tick_hz: int,
             message = f"The solver moves a RigidBody, so {kind.name} cannot have a `move`. Steer it in `tick`."
             raise BuildError(message, kind.move.__code__.co_filename, kind.move.__code__.co_firstlineno)
     bodies, table = [BodyType(kind) for kind in kinds], tunables_type(tunables)
-    compiler = Compiler()
+    compiler = _engine_compiler().fork()
     compiler.intrinsics[stage.run_move] = lambda frame, body, ctx: _dispatch(frame, bodies, body, ctx)
     compiler.checks[Move.substeps] = lambda arguments: _check_rate(arguments["hz"].known, tick_hz)
     if tunables:
         compiler.singletons[tunables] = scalar(table, f"(i32.const {TUNABLES_AT})")
     module = compiler.link(ENTRY_POINTS)
     return Kernel(module.wasm, _layout(bodies, table, tick_hz, module.sites) | {"move_units": move_units})
+
+
+@cache
+def _engine_compiler() -> Compiler:
+    """Most of a module reaches no game's code, so a process compiles that part once."""
+    compiler = Compiler()
+    compiler.prepare([*SAME_IN_EVERY_GAME, note_touches])
+    return compiler
 
 
 def _dispatch(frame: Frame, bodies: list[BodyType], body: Value, ctx: Value) -> Value:

@@ -73,6 +73,17 @@ class Compiler:
         self._sites: dict[Site, int] = {}
         self._open: list[Source] = []
 
+    def prepare(self, functions: Iterable[Any]) -> None:
+        """Compiles fully annotated functions ahead of their callers, for every `fork` to share."""
+        for source in map(self._source, functions):
+            self._routine(source, _parameter_types(source))
+
+    def fork(self) -> Compiler:
+        """A compiler that starts from what this one has compiled, and leaves this one as it is."""
+        twin = Compiler()
+        twin._sources, twin._routines, twin._sites = dict(self._sources), dict(self._routines), dict(self._sites)
+        return twin
+
     def link(self, entries: Iterable[Callable[..., Any]]) -> Module:
         import wasmtime  # here, so that a game without kernels never loads it
 
@@ -239,7 +250,7 @@ class Compiler:
         source, out = self._source(function), Emitter()
         frame = Frame(self, source, out)
         with self._reporting(frame):
-            kinds = record_type(tuple, tuple(required_type(source.hint(name)) for name in source.signature.parameters))
+            kinds = record_type(tuple, _parameter_types(source))
             routine = self._routine(source, kinds.items)
             if max(kinds.size, routine.result.size) > ARGUMENTS_SIZE:
                 raise SubsetError(f"An entry point's arguments and result are limited to {ARGUMENTS_SIZE} bytes.")
@@ -259,6 +270,10 @@ def _blaming(frame: Frame, callee: str) -> Iterator[None]:
         if frame.source.in_game and (error.file or "").startswith(LIBRARIES):
             raise SubsetError(f"A kernel cannot call {callee} like this. {error.message}") from None
         raise
+
+
+def _parameter_types(source: Source) -> tuple[Type, ...]:
+    return tuple(required_type(source.hint(name)) for name in source.signature.parameters)
 
 
 def _bind(
