@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import inspect
 import linecache
 import re
@@ -89,8 +90,16 @@ def _bounded(of: Type, extras: tuple[Any, ...]) -> Type:
 
 def hint_of(cls: type, name: str) -> Any:
     """One annotation of a class, with its quoted names looked up."""
+    return (_lasting_hint if cls.__module__.startswith("tickroom.") else _look_up_hint)(cls, name)
+
+
+def _look_up_hint(cls: type, name: str) -> Any:
     holder = types.SimpleNamespace(__annotations__={name: inspect.get_annotations(cls)[name]})
     return typing.get_type_hints(holder, vars(sys.modules[cls.__module__]), include_extras=True)[name]
+
+
+# Every entity class inherits Tickroom's own fields. A game's classes are not kept, so that they can be freed.
+_lasting_hint = functools.cache(_look_up_hint)
 
 
 def resolve(cls: type[Declared], inside: tuple[type, ...] = ()) -> None:

@@ -131,6 +131,8 @@ def _check_class(cls: type[Stateful]) -> None:
             for source in set(member.sources) - cls._fields.keys():
                 message = f"{cls.__name__} has no field {source!r}.{near_name(source, cls._fields)}"
                 raise BuildError(message, *source_of(member.build))
+        elif not callable(member):
+            continue
         elif is_command(member) and not issubclass(cls, Player):
             raise BuildError(f"The command {name!r} must be a method of a Player.", *source_of(member))
         elif is_backend_command(member) and not issubclass(cls, Player | Room):
