@@ -42,9 +42,11 @@ def _check(build: Build, kind: str, level: str, plan: Plan) -> Findings:
     findings, script = apart(0, deadline_s, _play, build, kind, level, plan)
     if any(problem.code == "nondeterminism" for problem in findings.problems):
         return findings
-    runs = [(seed, False) for seed in HASH_SEEDS] + [(0, True)]
-    for seed, restoring in runs:
+    for seed in HASH_SEEDS:
+        restoring = seed == HASH_SEEDS[-1]
         problem = apart(seed, deadline_s, _follow, build, script, restoring)
+        if problem is not None and restoring:  # the seed may be to blame, and not the restores
+            problem = apart(seed, deadline_s, _follow, build, script, False) or problem
         if problem is not None:
             findings.add(problem)
             break
