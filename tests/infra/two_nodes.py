@@ -17,7 +17,7 @@ import psutil
 from support.deployments import ADDRESSES, DEPLOY, DEPLOYMENTS, KEYS, PUBLIC_URL, Process, compose_file
 from support.deployments import kubernetes_objects as objects
 from support.servers import wait_until
-from support.stacks import TICKROOM, Operated, Service, http
+from support.stacks import TICKROOM, Operated, Service, http, read_each
 from support.witness import LEDGER, assert_paid_once, keep_paying, meanwhile, until, witnesses
 
 HOME = "/var/lib/tickroom"
@@ -152,9 +152,10 @@ def check_secrecy(site):
     assert http("GET", f"http://{site.deployment.address('gateway')}:8000/metrics")[0] == 200
     access = Path("/var/log/nginx/access.log").read_text()
     assert "/socket 101" in access and "ticket" not in access
-    actors = [each for each in site.services["b"].family() if "RoomActor" in each.name()]
-    assert actors and not any(KEYS.keys() & each.environ().keys() for each in actors)
-    assert not any("made-up" in shlex.join(each.cmdline()) for each in site.services["b"].family())
+    actors = site.services["b"].family("RoomActor")
+    environments, commands = read_each(actors, "environ"), read_each(site.services["b"].family(), "cmdline")
+    assert environments and not any(KEYS.keys() & each.keys() for each in environments)
+    assert commands and not any("made-up" in shlex.join(each) for each in commands)
 
 
 def main(kind, folder, redis_program):

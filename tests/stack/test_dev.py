@@ -18,6 +18,8 @@ from support.witness import LEDGER, Witness, chase_coins, meanwhile, until, witn
 from tickroom.client import join
 from tickroom.wire.messages import SUBPROTOCOL
 
+REDIS = "(redis|valkey)-server"
+
 
 def coins(entities):
     return sorted(each["id"] for each in entities if each["kind"] == "Coin")
@@ -37,8 +39,8 @@ async def test_ctrl_c_saves_every_room_and_a_restart_finds_them_as_they_were(tmp
                 await clerk.seat.command("pay")
             assert "hall" in tickroom("rooms", cwd=tmp_path).stdout  # with no settings, in the stack's folder
 
-            names = " ".join(each.name() for each in stack.family())
-            assert all(re.search(name, names) for name in ("(redis|valkey)-server", "raylet", "RoomActor")), names
+            for name in (REDIS, "raylet", "RoomActor"):
+                assert stack.family(name), name
             assert await asyncio.to_thread(stack.interrupt) == 0
             before, rooms = seat.latest, [seat.room, *(each.seat.room for each in clerks)]
             for each in (seat, *(clerk.seat for clerk in clerks)):
@@ -76,7 +78,7 @@ async def test_a_stack_that_was_killed_leaves_nothing_and_loses_nothing(tmp_path
         async with join(second.url, "ledger", room="kept", token=seat.token) as again:
             assert await again.command("pay") == 2
 
-            (server,) = [each for each in second.family() if each.name() in ("redis-server", "valkey-server")]
+            (server,) = second.family(REDIS)
             server.kill()
             assert await again.command("pay") == 3
 
@@ -166,7 +168,7 @@ def is_loopback(text):
 def test_ctrl_c_while_it_starts_leaves_nothing(tmp_path):
     stack = DevStack(tmp_path, LEDGER)
     with contextlib.closing(stack.launch()):
-        wait_until(lambda: any(each.name() == "gcs_server" for each in stack.family()), "Ray to be starting")
+        wait_until(lambda: stack.family("gcs_server"), "Ray to be starting")
         assert stack.interrupt() == 0
         assert stack.family() == []
         assert "Traceback" not in stack.output

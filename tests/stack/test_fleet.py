@@ -133,7 +133,7 @@ async def test_a_second_warden_takes_over(fleet):
         await until(lambda: LEADS in second.output, "an election")
         await player.ticks(2)
         assert player.latest.generation == player.shown[0].generation
-        for actor in [each for name in "ab" for each in fleet.services[name].family() if "RoomActor" in each.name()]:
+        for actor in [each for name in "ab" for each in fleet.services[name].family("RoomActor")]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 actor.kill()  # spares too, so that only the new warden can bring the room back
         await player.outlives(player.shown[0].generation)

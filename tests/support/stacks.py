@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -57,6 +58,15 @@ def is_alive(process):
     return False
 
 
+def read_each(processes, fact):
+    """Such as "environ" or "cmdline", of those that have not ended meanwhile."""
+    found = []
+    for each in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found.append(getattr(each, fact)())
+    return found
+
+
 class Service:
     """A command that runs until it is stopped."""
 
@@ -92,10 +102,17 @@ class Service:
         wait_until(said, f"{text!r} in {self.log}", timeout)
         return self
 
-    def family(self):
-        """Every living process that the command started, orphans too: they inherit a mark in their environment."""
-        found = psutil.process_iter(["environ"])
-        return [each for each in found if (each.info["environ"] or {}).get(_MARK) == self._mark and is_alive(each)]
+    def family(self, name=""):
+        """Every living process that the command started, orphans too: they inherit a mark in their environment.
+
+        With `name`, only those whose name has that pattern in it.
+        """
+        found = []
+        for each in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):  # any of them may end at any moment
+                if is_alive(each) and each.environ().get(_MARK) == self._mark and re.search(name, each.name()):
+                    found.append(each)
+        return found
 
     def interrupt(self):
         """Ctrl-C, which a terminal sends to the whole process group. Returns the exit status."""
