@@ -1,4 +1,4 @@
-"""The room actor: a Ray process round one host. Nothing calls it through Ray, and it ends when its host does."""
+"""The room actor: a Ray process round one host. Nothing else calls it through Ray, and it ends when its host does."""
 
 from __future__ import annotations
 
@@ -26,7 +26,13 @@ class RoomActor:
         placed = {"id": name, "node": node, "address": ray.util.get_node_ip_address(), **settings}
         _route_output()
         # A thread, so that the actor counts as started and needs nothing more from the warden that made it.
-        threading.Thread(target=_host_then_exit, args=(placed,), name="host", daemon=True).start()
+        self._thread = threading.Thread(target=_host_then_exit, args=(placed,), name="host", daemon=True)
+        self._thread.start()
+        ray.get_runtime_context().current_actor.wait.remote()
+
+    def wait(self) -> None:
+        """Holds Ray's main thread. Left idle, it wakes 100 times a second to look for signals, taking the GIL."""
+        self._thread.join()
 
 
 def _host_then_exit(settings: Mapping[str, Any]) -> None:

@@ -23,6 +23,7 @@ from tickroom_actors.world import World
 VERSION = 1
 PROOF_BYTES = 32
 GREETING_TIMEOUT_S = 2.0
+LINGER_S = 0.004  # added to an input's delay; any shorter, and one tick's inputs need several writes
 MAX_BUFFER_BYTES = 64 * 2**20  # in either direction; past it the link is cut, and its sockets attach again
 
 
@@ -64,6 +65,7 @@ class Link(asyncio.Protocol):
         self._unpacker = msgpack.Unpacker(max_buffer_size=MAX_BUFFER_BYTES, strict_map_key=False)
         self._pack = msgpack.Packer().pack
         self._outgoing: list[bytes] = []
+        self._flushing = False
 
     def received(self, message: list[Any]) -> None:
         raise NotImplementedError
@@ -91,13 +93,20 @@ class Link(asyncio.Protocol):
 
     def send(self, *message: Any) -> None:
         if not self.closed:
-            packed = self._pack(message)
-            if not self._outgoing:
+            self._outgoing.append(self._pack(message))
+            if not self._flushing:
+                self._flushing = True
                 asyncio.get_running_loop().call_soon(self.flush)
-            self._outgoing.append(packed)
+
+    def send_unhurried(self, *message: Any) -> None:
+        """Waits a moment for company. Clients time their inputs alike, so a tick's mostly wake the host only once."""
+        if not self.closed:
+            if not self._outgoing:
+                asyncio.get_running_loop().call_later(LINGER_S, self.flush)
+            self._outgoing.append(self._pack(message))
 
     def flush(self) -> None:
-        outgoing, self._outgoing = self._outgoing, []
+        outgoing, self._outgoing, self._flushing = self._outgoing, [], False
         if outgoing and self._transport and not self.closed and not self._transport.is_closing():
             self._transport.write(b"".join(outgoing))
             if self._transport.get_write_buffer_size() > MAX_BUFFER_BYTES:

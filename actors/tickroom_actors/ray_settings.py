@@ -41,6 +41,13 @@ _TUNING = {
     "RAY_gcs_rpc_server_reconnect_timeout_s": "86400",  # rooms need no head, so they run on without one
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
+    "RAY_event_stats": "0",
+    "RAY_io_context_event_loop_lag_collection_interval_ms": "-1",
+    # Rooms submit no tasks and hold no objects, so these timers would only wake an idle process.
+    "RAY_report_worker_backlog_interval_ms": "60000",
+    "RAY_core_worker_internal_heartbeat_ms": "10000",
+    "RAY_raylet_check_gc_period_milliseconds": "10000",
+    "RAY_object_manager_timer_freq_ms": "10000",
     "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",
     "RAY_ROTATION_MAX_BYTES": str(16 * 2**20),
     "RAY_ROTATION_BACKUP_COUNT": "1",

@@ -46,7 +46,7 @@ class Channel:
     def send(self, payload: bytes) -> None:
         """Dropped while the room is moving: its client sends again whatever the next welcome does not confirm."""
         if self._link:
-            self._link.send(Kind.DATA, self._socket, payload)
+            self._link.send_unhurried(Kind.DATA, self._socket, payload)
 
     def close(self) -> None:
         """The socket is gone. Its seat is kept for the game's grace period."""

@@ -66,6 +66,7 @@ class LiveRoom:
         self._occupied_at, self._visited = clock(), not around.room.sleeps or around.room.state is State.NEW
         self._leaving, self._next_build = False, sim.build.id
         self._singly_until = -math.inf
+        self._step_s = 0.0  # what the next step may take: its frames cost about as much again as the last one did
         self._recorder = Recorder(around, sim, generation)
 
     def quarantine(self) -> None:
@@ -170,13 +171,17 @@ class LiveRoom:
         singly = now < self._singly_until
         if self._take_tick(self._pace, now) if self._pace else self._waiting or self._until_event() <= 0:
             await self._step(tick=True, most=1 if singly else MAX_ARRIVALS)
-        elif self._ledger.behind or (self._waiting and not singly):
+        elif self._ledger.behind or (self._waiting and not singly and self._has_time(now)):
             await self._step(tick=False)
         elif now - self._ledger.renewed_at >= RENEW_S:
             await self._ledger.renew(State.LIVE)
         else:
             until = self._pace.due - now if self._pace else self._until_event()
             await self._around.signal.wait(min(until, self._ledger.renewed_at + RENEW_S + 0.001 - now))
+
+    def _has_time(self, now: float) -> bool:
+        """Whether a step would end before the next tick. If not, joins wait for that tick, and do not delay it."""
+        return self._pace is None or now + self._step_s < self._pace.due
 
     def _take_tick(self, pace: Pace, now: float) -> bool:
         due = pace.due
@@ -216,7 +221,7 @@ class LiveRoom:
     async def _step(
         self, *, tick: bool, checkpoint: bool = False, state: State = State.LIVE, most: int = MAX_ARRIVALS
     ) -> None:
-        now_ms, ledger = self._now_ms(), self._ledger
+        began, now_ms, ledger = clock(), self._now_ms(), self._ledger
         taken = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)) if state is State.LIVE else 0)]
         from_sockets = self._sockets.take_arrivals(now_ms) if tick or taken or state is not State.LIVE else []
         entry = Entry(
@@ -232,6 +237,7 @@ class LiveRoom:
             self._answer(waiting, answer)
         if taken and self._around.settings.reserved:
             self.leave()
+        self._step_s = 2 * (clock() - began)
 
     async def _commit(self, entry: Entry, state: State) -> Outcome:
         """Steps and commits. If Redis is behind, a second step follows that checkpoints the room in full."""

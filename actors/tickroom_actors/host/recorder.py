@@ -36,7 +36,10 @@ class Recorder:
     def ticked(self, step_s: float, commit_s: float, units: int) -> None:
         counts, tick_us = self._counts, round(step_s * 1e6)
         budget_ppm = units * 1_000_000 // self._sim.config["budget"]["tick"]
-        counts.update(ticks=1, tick_us=tick_us, commit_us=round(commit_s * 1e6), budget_ppm=budget_ppm)
+        counts["ticks"] += 1
+        counts["tick_us"] += tick_us
+        counts["commit_us"] += round(commit_s * 1e6)
+        counts["budget_ppm"] += budget_ppm
         counts["max_tick_us"] = max(counts["max_tick_us"], tick_us)
         counts["max_budget_ppm"] = max(counts["max_budget_ppm"], budget_ppm)
         counts[f"within_{next((bound for bound in TICK_BUCKETS_US if tick_us <= bound), 'inf')}"] += 1

@@ -56,7 +56,8 @@ class Sockets:
         if conn in self._seats:
             self.bytes_in += len(payload)
             self.hub.receive(conn, payload, self._now_ms())
-            self._stirred()
+            if not self.hub.waits_for_tick:
+                self._stirred()
 
     def detach(self, peer: Peer, socket: int) -> None:
         conn = self._peers[peer].get(socket, 0)

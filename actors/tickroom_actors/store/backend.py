@@ -12,12 +12,13 @@ from importlib import resources
 from typing import Any, TypeVar
 
 from redis import exceptions
-from redis.asyncio import ConnectionPool, Redis, RedisCluster
+from redis.asyncio import ConnectionPool, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from tickroom.errors import TickroomError
 from tickroom_actors.errors import StoreFull, StoreUnavailable
+from tickroom_actors.store.lean_redis import LeanRedis
 from tickroom_actors.tasks import clock, log
 
 T = TypeVar("T")
@@ -85,7 +86,7 @@ class RedisBackend(Backend):
     @classmethod
     async def open(cls, url: str) -> RedisBackend:
         """Connects, and refuses a Redis that could not keep rooms safe."""
-        backend = cls(Redis.from_pool(_pool(url)))
+        backend = cls(LeanRedis(_pool(url), ANSWER_TIMEOUT_S))
         try:
             info = await backend.call("INFO")
             _check_server(info)
@@ -108,6 +109,10 @@ class RedisBackend(Backend):
         return await self._answer(lambda: self._client.execute_command(*command))
 
     async def call_many(self, commands: Sequence[Sequence[Argument]]) -> list[Any]:
+        if not commands:
+            return []
+        if isinstance(self._client, LeanRedis):
+            return await self._answer(partial(self._client.execute_many, commands))
         pipeline = self._client.pipeline(transaction=False)
         for command in commands:
             pipeline.execute_command(*command)
@@ -133,20 +138,17 @@ class RedisBackend(Backend):
         async with self._turns:
             if self.troubled_at > queued_at:  # so that an outage empties the queue at once
                 raise StoreUnavailable("an earlier call went unanswered")
-            return await self._translate(ask())
-
-    async def _translate(self, reply: Awaitable[T]) -> T:
-        try:
-            return await reply
-        except exceptions.AuthenticationError as error:
-            raise StoreUnavailable("it refused the user name or password") from error
-        except exceptions.OutOfMemoryError as error:
-            raise StoreFull("it has reached its maxmemory") from error
-        except (*_NO_ANSWER, exceptions.ResponseError) as error:
-            if not isinstance(error, _NO_ANSWER) and not str(error).startswith(_PASSING):
-                raise
-            self.troubled_at = clock()
-            raise StoreUnavailable(str(error) or type(error).__name__) from error
+            try:
+                return await ask()
+            except exceptions.AuthenticationError as error:
+                raise StoreUnavailable("it refused the user name or password") from error
+            except exceptions.OutOfMemoryError as error:
+                raise StoreFull("it has reached its maxmemory") from error
+            except (*_NO_ANSWER, exceptions.ResponseError) as error:
+                if not isinstance(error, _NO_ANSWER) and not str(error).startswith(_PASSING):
+                    raise
+                self.troubled_at = clock()
+                raise StoreUnavailable(str(error) or type(error).__name__) from error
 
 
 def _options() -> dict[str, Any]:

@@ -16,7 +16,7 @@ from tickroom.rules.types import NO_ENTITIES, InvalidValue
 from tickroom.sim import journal
 from tickroom.sim.commands import apply_command
 from tickroom.sim.events import KEEP_MS, SeatEvent
-from tickroom.sim.interest import interest
+from tickroom.sim.interest import Interest
 from tickroom.sim.journal import Answer, Arrival, Entry, Outcome, RoomSpec, Summary
 from tickroom.sim.migrating import Migrator, RoomMigration
 from tickroom.sim.orders import apply_order
@@ -43,6 +43,7 @@ class Simulation:
         self.seq = 0
         self.world = World(kind, spec, level_name, kind.load_engine(level_name), now_ms)
         self.ticker = Ticker(self.world)
+        self.interest = Interest(self.world).of
 
     @classmethod
     def create(cls, game: Game, spec: RoomSpec, now_ms: int) -> Simulation:
@@ -276,10 +277,6 @@ class Simulation:
 
     def team_of(self, object_id: int) -> str:
         return self.world.state.entities[object_id].team if object_id else ""
-
-    def interest(self, seat: int | None) -> set[int] | None:
-        with budget.metered(self.world.meter):
-            return interest(self.world, seat)
 
     def events_after(self, seat: int, cursor: int) -> tuple[list[SeatEvent], bool]:
         """The seat's events past a cursor, and whether some of them are no longer kept."""

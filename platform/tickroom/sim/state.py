@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgpack
+
 from tickroom.errors import TickroomError
 from tickroom.rules.budget import charge
 from tickroom.rules.entity import Entity
@@ -18,7 +20,7 @@ from tickroom.rules.room import Room
 from tickroom.rules.stateful import Place, Stateful
 from tickroom.rules.types import BoundedType, Decoding, InvalidValue
 from tickroom.sim.limits import BYTES_PER_UNIT, MAX_CHARACTER_BYTES, MAX_ENTITIES, MAX_STATE_BYTES
-from tickroom.sim.packing import digest, pack, pack_within
+from tickroom.sim.packing import digest, pack_within
 from tickroom.sim.rewind import History
 from tickroom.sim.space import Space
 
@@ -56,6 +58,11 @@ class State:
         self.spawned: list[Entity] = []
         self.despawned: list[Entity] = []
         self._by_class: dict[type[Entity], dict[int, Entity]] = {cls: {} for cls in kind.declared.entities.values()}
+        self._pack = msgpack.Packer(buf_size=256).pack  # making one for each row would cost as much as using it
+        self._kernel_columns = {
+            cls: [(each.index, each.type.name == "enum") for each in fields]
+            for cls, fields in kind.kernel_fields.items()
+        }
         self._bounded = {
             cls: [each for each in fields if isinstance(each.type, BoundedType)]
             for cls, fields in kind.kernel_fields.items()
@@ -127,10 +134,10 @@ class State:
             raise
         row = list(entity._row)
         values = entity._body.engine.read(entity._body.slot)
-        for each, value in zip(self.kind.kernel_fields[type(entity)], values, strict=True):
-            row[each.index] = value.name if each.type.name == "enum" else value
+        for (index, is_enum), value in zip(self._kernel_columns[type(entity)], values):  # noqa: B905 - slower
+            row[index] = value.name if is_enum else value
         self.space.moved.add(entity._id)
-        self._set_row(entity, tuple(row), pack_row(entity, row))
+        self._set_row(entity, tuple(row), self.pack_row(entity, row))
 
     def write(self, target: Stateful, values: Mapping[str, Any]) -> None:
         """A system's write, between handlers. It is trusted: values are immutable, finite, and their own plain form."""
@@ -138,7 +145,7 @@ class State:
         for name, value in values.items():
             target._store(fields[name], value)
             row[fields[name].index] = value if target._body is None else fields[name].__get__(target)
-        self._set_row(target, tuple(row), pack_row(target, row))
+        self._set_row(target, tuple(row), self.pack_row(target, row))
 
     def changed_fields(self) -> dict[Entity, list[str]]:
         """What the running handler has written to the entities that were here before it."""
@@ -223,7 +230,7 @@ class State:
         row = list(target._row) or [None] * len(declared)
         for each in fields:
             row[each.index] = plain_now(target, each)
-        packed = pack_row(target, row)
+        packed = self.pack_row(target, row)
         if len(packed) > MAX_CHARACTER_BYTES:
             _check_character(target, row)
         heavy = any(each.type.mutable for each in fields)
@@ -243,6 +250,10 @@ class State:
         target._row, target._packed, target._digest = row, packed, row_digest
         self.changed.add(target._id)
 
+    def pack_row(self, target: Stateful, row: Sequence[Any]) -> bytes:
+        packed: bytes = self._pack((target._id, type(target).__name__, row))
+        return packed
+
     def _drop_row(self, gone: Entity) -> None:
         self.digest ^= gone._digest
         self.bytes -= len(gone._packed)
@@ -256,10 +267,6 @@ class State:
         self.touched.clear()
         self.spawned.clear()
         self.despawned.clear()
-
-
-def pack_row(target: Stateful, row: Sequence[Any]) -> bytes:
-    return pack((target._id, type(target).__name__, row))
 
 
 def _check_character(target: Stateful, row: Sequence[Any]) -> None:

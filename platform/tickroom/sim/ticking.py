@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from tickroom.rules.entity import Entity, Player
@@ -22,6 +23,8 @@ class Ticker:
         self.overspent: list[int] = []  # they go last next time, so that they starve nobody but each other
         self._world = world
         self._kind = world.kind
+        # Most controls are held for many ticks.
+        self._controls_of = lru_cache(2 * world.kind.config["seats"] + 16)(self._read_controls)
         self._ticking = [
             cls for cls in world.kind.declared.entities.values() if cls.tick not in (Entity.tick, Player.tick)
         ]
@@ -53,25 +56,30 @@ class Ticker:
             world.schedule.fire(False, until)
 
     def _set_controls(self, players: list[Any], inputs: Sequence[SeatInput], until: int) -> dict[int, tuple[int, int]]:
-        world, kind = self._world, self._kind
-        causes, packed = {}, {}
+        world = self._world
+        causes, controls = {}, {}
         for given in inputs:
             seat = world.seating.seats.get(given.seat)
             if seat is not None and seat.entity and given.seq >= seat.input_seq:
                 fresh = given.seq > seat.input_seq
-                controls = kind.codec.clamp(given.packed)
-                packed[seat.entity] = controls if fresh else kind.codec.without_presses(controls)
+                controls[seat.entity] = self._controls_of(tuple(given.packed), fresh)
                 seat.input_seq, seat.seen = given.seq, given.seen
                 causes[seat.entity] = (seat.id, given.seq if fresh else 0)
         for player in players:
-            if player.id not in world.seating.by_entity and world.outcome.units < until:
-                packed[player.id] = world.run(self._think, player.think, asked=True).value
+            if player._id not in world.seating.by_entity and world.outcome.units < until:
+                thought = world.run(self._think, player.think, asked=True).value
+                controls[player._id] = self._controls_of(thought or (), True)
         for player in players:
-            values = kind.codec.values(packed.get(player.id) or kind.codec.rest)
-            player._input = kind.input_of(values)
+            values, player._input = controls.get(player._id) or self._controls_of((), True)
             if player._body is not None:
                 player._body.engine.set_input(player._body.slot, values)
         return causes
+
+    def _read_controls(self, untrusted: tuple[int, ...], fresh: bool) -> tuple[Sequence[Any], Input]:
+        codec = self._kind.codec
+        packed = codec.clamp(untrusted)
+        values = codec.values(packed if fresh else codec.without_presses(packed))
+        return values, self._kind.input_of(values)
 
     def _think(self, think: Callable[[Room], Input | None]) -> Sequence[int] | None:
         controls = think(self._world.room)

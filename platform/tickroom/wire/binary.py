@@ -21,11 +21,31 @@ def uint(value: int) -> bytes:
     """Seven bits to a byte, lowest first; the top bit says that more follow."""
     if 0 <= value < 128:
         return _BYTES[value]
+    if 0 <= value < 128 * 128:
+        return bytes((value & 127 | 128, value >> 7))
     out = bytearray()
     while value >= 128:
         out.append(value & 127 | 128)
         value >>= 7
     return bytes(out) + bytes((value,))
+
+
+def read_uints(data: bytes) -> list[int]:
+    """Bytes that are all numbers. One loop over them is several times quicker than a `Reader`."""
+    numbers = []
+    value = shift = 0
+    for byte in data:
+        if byte < 128:
+            numbers.append(value | byte << shift)
+            value = shift = 0
+        elif shift < 63:
+            value |= (byte & 127) << shift
+            shift += 7
+        else:
+            raise BadMessageError("a number is longer than 64 bits")
+    if shift:
+        raise BadMessageError("it ends early")
+    return numbers
 
 
 def zigzag(value: int) -> int:

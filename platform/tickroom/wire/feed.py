@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from tickroom.wire.binary import uint
 from tickroom.wire.messages import HIDE, LAYERS, OWNER, PUBLIC, REMOVE, SHOW, SPAWN, TEAM
 from tickroom.wire.values import ChangeEncoder, Encoder, change_encoder, encoder
-from tickroom.wire.views import ROOM_ID, Viewer
+from tickroom.wire.views import ROOM_ID
 
 if TYPE_CHECKING:
+    from tickroom.sim.seats import SeatState
     from tickroom.sim.simulation import Simulation
 
 Row = Sequence[Any]
@@ -124,17 +125,18 @@ class Feed:
     def room_change(self) -> bytes:
         return self._changes[PUBLIC].get(ROOM_ID, b"")
 
-    def records(self, viewer: Viewer, known: Known) -> bytes:
+    def records(self, viewer: SeatState, known: Known) -> bytes:
         """What brings a client from `known` to the present, which `known` then describes."""
-        interest = viewer.interest(self._sim)
-        in_sight = self._all if interest is None else interest & self._all
+        if (interest := self._sim.interest(viewer.id)) is not None:
+            interest.add(ROOM_ID)
+        in_sight = self._all if interest is None else interest
         if in_sight is known.layers[PUBLIC]:
             records = self._public_changes
         else:
             records = self._layer(PUBLIC, known, in_sight, in_sight)
         if self._private or known.layers[TEAM] or known.layers[OWNER]:
-            seat = viewer.seat if viewer.entity else None
-            team = self._teams.get(viewer.team, _NOBODY) | self._owned.get((TEAM, seat), _NOBODY)
+            seat = viewer.id if viewer.entity else None
+            team = self._teams.get(self._sim.team_of(viewer.entity), _NOBODY) | self._owned.get((TEAM, seat), _NOBODY)
             records += self._layer(TEAM, known, team & in_sight, in_sight)
             records += self._layer(OWNER, known, self._owned.get((OWNER, seat), _NOBODY) & in_sight, in_sight)
         return records
@@ -144,7 +146,7 @@ class Feed:
         known.layers[layer] = allowed
         if before == allowed:
             return b"".join([changes[entity] for entity in changes.keys() & allowed]) if changes else b""
-        records = [changes[entity] for entity in changes.keys() & before & allowed]
+        records = [changes[entity] for entity in before & allowed if entity in changes]
         if layer == PUBLIC:
             records += [uint(entity) + _operation(REMOVE) for entity in before - allowed]
         else:

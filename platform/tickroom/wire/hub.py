@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tickroom.errors import TickroomError
@@ -45,6 +46,7 @@ class Hub:
         self._sim = sim
         self._tick_hz = sim.config["tick_hz"]
         self._codec = InputCodec(sim.schema["input"])
+        self._clamp = lru_cache(2 * sim.config["seats"])(self._codec.clamp)  # most controls are held for many ticks
         self._feed = Feed(sim)
         self._events = EventCodec(sim)
         self._game = game_info(sim)
@@ -113,12 +115,12 @@ class Hub:
         link = self._links.get(conn)
         if link is not None:
             try:
-                self._handle(conn, link, messages.parse_client_message(payload, len(self._codec.rest)))
+                self._handle(conn, link, messages.parse_client_message(payload))
             except TickroomError as error:
                 self._close(conn, error.code, error.message)
 
     def _handle(self, conn: int, link: Link, message: messages.ClientMessage) -> None:
-        if isinstance(message, messages.Input | messages.Ack):
+        if isinstance(message, (messages.Input, messages.Ack)):
             if link.greeted:
                 link.window.acknowledge(message.frames)
                 if link.can_resume:
@@ -150,7 +152,7 @@ class Hub:
             raise BadMessageError(f"an input must hold {len(self._codec.rest)} numbers")
         if link.plays and link.is_fresh(message.frames):
             seen = min(message.seen, link.tick * 256)
-            queued = Queued(message.seq, self._codec.clamp(message.packed), seen, self._now_ms)
+            queued = Queued(message.seq, self._clamp(tuple(message.packed)), seen, self._now_ms)
             self._intakes[link.seat].inputs.push(queued)
 
     def _set_time(self, now_ms: int) -> None:
@@ -175,6 +177,11 @@ class Hub:
         """Whether a step would take something, as of the last time that the hub was given."""
         due_ms = self.due_ms
         return due_ms is not None and due_ms <= self._now_ms
+
+    @property
+    def waits_for_tick(self) -> bool:
+        """Whether all that has arrived is for the next tick to take, and nothing is to be sent before it."""
+        return bool(self._tick_hz) and not (self._pongs or self._wanted or self._closes)
 
     def take_arrivals(self, now_ms: int) -> list[Arrival]:
         """Commands, then leaves and drops, for the next entry."""
@@ -216,20 +223,20 @@ class Hub:
         return output
 
     def _show(self, output: list[Send | Close]) -> None:
-        sim = self._sim
+        sim, seats = self._sim, self._sim.seats
         conns = [conn for conn in self._wanted if conn in self._links]
         if self._shown_seq != sim.seq:
             self._advance()
             conns = list(self._links)
         for conn in conns:
             link = self._links[conn]
-            if link.seat not in sim.seats:
+            if link.seat not in seats:
                 frame = link.last_frame(sim, self._feed, self._events)
                 self._close(conn, *(self._closed[link.seat][1:] if link.seat in self._closed else _SEAT_GONE))
             else:
                 if link.name is None:
                     output.append(Send(conn, self._welcome(link)))
-                frame = link.frame(sim, self._feed, self._events)
+                frame = link.frame(sim, seats[link.seat], self._feed, self._events)
             if frame is not None:
                 output.append(Send(conn, frame))
         self._settle()

@@ -11,9 +11,9 @@ from tickroom.wire.binary import BadMessageError, sint, text, uint
 from tickroom.wire.buffers import InputBuffer
 from tickroom.wire.feed import Feed, Known
 from tickroom.wire.values import encoder, to_base64
-from tickroom.wire.views import Viewer
 
 if TYPE_CHECKING:
+    from tickroom.sim.seats import SeatState
     from tickroom.sim.simulation import Simulation
 
 WINDOW_S = 2
@@ -112,18 +112,17 @@ class Link:
     def can_resume(self) -> bool:
         return self._stalled and self.window.drained
 
-    def frame(self, sim: Simulation, feed: Feed, events: EventCodec) -> bytes | None:
+    def frame(self, sim: Simulation, seat: SeatState, feed: Feed, events: EventCodec) -> bytes | None:
         """The next frame, or None if there is nothing to tell or the client is not reading."""
         if not self._may_send():
             return None
         flags = messages.KEYFRAME if self._known is None else 0
         self._known = self._known or Known()
-        viewer = Viewer.of(sim, self.seat)
-        records = feed.records(viewer, self._known)
+        records = feed.records(seat, self._known)
         event_flags, event_part = self._events(sim, events)
-        if not (records or event_part or sim.tick != self.tick or viewer.entity != self._me):
+        if not (records or event_part or sim.tick != self.tick or seat.entity != self._me):
             return None
-        header = self._header(sim, flags | event_flags, viewer.entity, sim.seats[self.seat].input_seq)
+        header = self._header(sim, flags | event_flags, seat.entity, seat.input_seq)
         frame = header + event_part + records
         self.window.add(0 if flags else len(frame))  # or one large keyframe would only ever lead to the next
         return frame
@@ -137,18 +136,18 @@ class Link:
         return self._header(sim, flags, self._me, 0) + body if body else None
 
     def _may_send(self) -> bool:
-        if self.can_resume:
+        if self._stalled and self.window.drained:
             self._stalled, self._fresh_from = False, self.window.sent + 1
-        elif self.window.full and not self._stalled:
+        elif not self._stalled and self.window.full:
             self._stalled, self._known = True, None
             self._inputs.release()
         return not self._stalled
 
     def _header(self, sim: Simulation, flags: int, me: int, ack: int) -> bytes:
-        parts = b""
-        if flags & messages.KEYFRAME or sim.tick != self.tick + 1 or sim.seq != self._seq + 1:
+        parts, tick = b"", sim.tick
+        if flags & messages.KEYFRAME or tick != self.tick + 1 or sim.seq != self._seq + 1:
             flags |= messages.HAS_CLOCK
-            parts += uint(sim.tick) + uint(sim.seq)
+            parts += uint(tick) + uint(sim.seq)
         if me != self._me:
             flags |= messages.HAS_ME
             parts += uint(me)
@@ -158,7 +157,7 @@ class Link:
             behind = 0 if slot is None else max(0, slot - ack) + 1
             parts += uint(ack - self._ack) + uint(behind) + sint(self._inputs.slack_ms)
             self._ack = ack
-        self.tick, self._seq, self._me = sim.tick, sim.seq, me
+        self.tick, self._seq, self._me = tick, sim.seq, me
         return bytes((messages.FRAME | flags | (messages.SYNCED if self._synced else 0),)) + parts
 
     def _events(self, sim: Simulation, codec: EventCodec) -> tuple[int, bytes]:

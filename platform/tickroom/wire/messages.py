@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tickroom.errors import TickroomError
-from tickroom.wire.binary import BadMessageError, Reader, sint, text, uint
+from tickroom.wire.binary import BadMessageError, Reader, read_uints, sint, text, uint, unzigzag
 
 VERSION = 1
 SUBPROTOCOL = f"tickroom.{VERSION}"
@@ -33,6 +33,7 @@ PUBLIC, TEAM, OWNER = range(3)
 REMOVE, HIDE, SHOW, SPAWN = 0, 0, 2, 5
 
 _HELLO, _INPUT, _ACK, _COMMAND, _PING, _LEAVE = range(1, 7)
+_MAX_INPUT_BYTES = 2048
 _SEQ_BITS = 48  # leaves room to count on from any sequence that was accepted
 
 
@@ -92,21 +93,27 @@ class Goodbye(NamedTuple):
 ClientMessage = Hello | Input | Ack | Call | Ping | Goodbye
 
 
-def parse_client_message(payload: bytes, input_lanes: int) -> ClientMessage:
+def parse_client_message(payload: bytes) -> ClientMessage:
     """Reads untrusted bytes. An input's length is not checked, since it may be meant for an earlier build."""
     if len(payload) > MAX_CLIENT_MESSAGE:
         raise TickroomError("message_too_large", f"A message may be at most {MAX_CLIENT_MESSAGE} bytes.")
+    if payload and payload[0] == _INPUT:
+        return _parse_input(payload)
     reader = Reader(payload)
-    kind = reader.byte()
-    if kind == _INPUT:
-        frames, seq, seen = reader.uint(), reader.uint(_SEQ_BITS), reader.uint()
-        packed: list[int] = []
-        while reader.left and len(packed) <= input_lanes:
-            packed.append(reader.sint())
-        return Input(frames, seq, seen, packed)
-    message = _parse_other(kind, reader)
+    message = _parse_other(reader.byte(), reader)
     reader.finish()
     return message
+
+
+def _parse_input(payload: bytes) -> Input:
+    if len(payload) > _MAX_INPUT_BYTES:
+        raise BadMessageError("an input is longer than any game's")
+    numbers = read_uints(payload)
+    if len(numbers) < 4:
+        raise BadMessageError("it ends early")
+    if numbers[2] >> _SEQ_BITS:
+        raise BadMessageError(f"a number is longer than {_SEQ_BITS} bits")
+    return Input(numbers[1], numbers[2], numbers[3], list(map(unzigzag, numbers[4:])))
 
 
 def _parse_other(kind: int, reader: Reader) -> ClientMessage:

@@ -97,7 +97,7 @@ class Session:
             raise TickroomError("too_many_commands", f"{len(self._commands)} commands already await a reply.")
         try:
             payload = messages.Call(self._command_seq + 1, name, as_json(arguments)).to_bytes()
-            messages.parse_client_message(payload, 0)  # the room would close the socket over it
+            messages.parse_client_message(payload)  # the room would close the socket over it
         except (TypeError, ValueError, RecursionError, BadMessageError) as error:
             raise TickroomError("invalid_arguments", f"The arguments of {name!r} cannot be sent: {error}") from error
         self._command_seq += 1
@@ -156,7 +156,9 @@ class Session:
             self._send_input(self.input_seq + 1, now_ms)
 
     def _send_input(self, seq: int, now_ms: float) -> None:
-        packed = self._codec.pack(dict.fromkeys(self._presses, True), self._controls)
+        packed = self._controls or ()
+        if self._presses:
+            packed = self._codec.pack(dict.fromkeys(self._presses, True), packed)
         seen = self.snapshot.tick * 256 if self.snapshot else 0
         message = messages.Input(self._tell_frames(), seq, seen, packed)
         self._output.append(message.to_bytes())

@@ -27,11 +27,6 @@ class Viewer(NamedTuple):
         entity = 0 if seat is None else sim.seats[seat].entity
         return cls(seat, entity, sim.team_of(entity) if entity else "")
 
-    def interest(self, sim: Simulation) -> set[int] | None:
-        """The ids in sight, the room's included, or None for all."""
-        ids = sim.interest(self.seat)
-        return None if ids is None else {ROOM_ID, self.entity, *ids}
-
     def layers(self, sim: Simulation, entity: int) -> tuple[str, ...]:
         if self.entity and sim.owner_of(entity) == self.seat:
             return ("all", "team", "owner")
@@ -41,7 +36,7 @@ class Viewer(NamedTuple):
 def snapshot(sim: Simulation, generation: int, account: str | None) -> dict[str, Any]:
     """The room as `account` may see it, fit for JSON. Call it only while every step is committed."""
     viewer = Viewer.of(sim, next((seat.id for seat in sim.seats.values() if seat.account == account and account), None))
-    in_sight = viewer.interest(sim)
+    in_sight = sim.interest(viewer.seat)
     classes = {each["name"]: each["fields"] for each in sim.schema["entities"]}
     entities = []
     for entity in sim.ids():

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgpack
-
 from tickroom.physics.rigid import walkers
 from tickroom.physics.rigid.body import RigidBody
 from tickroom.physics.rigid.mirror import Load, Mirror, Twin
@@ -41,7 +39,6 @@ class Stepper:
         self.dirty: set[int] = set()  # entities that the solver may not have up to date
         self.stale = True  # whether the solver must be rebuilt before it is used
         self._world = world
-        self._packer = msgpack.Packer()  # it gives what `pack_row` does, without making a packer for each row
         self._entities: dict[int, Any] = world.state.entities
         self._walking = [cls for cls in world.kind.declared.entities.values() if predicted_move(cls)]
 
@@ -131,13 +128,13 @@ class Stepper:
 
     def _write_motions(self, twins: list[Twin]) -> None:
         """What `State.write` does, with less ado: this is most of what a body costs beside the solver."""
-        state, pack, placed = self._world.state, self._packer.pack, []
+        state, placed = self._world.state, []
         for twin in twins:
             body = twin.entity
             row = list(body._row)
             row[_POS], row[_ROTATION], row[_VEL], row[_SPIN] = pos, rotation, vel, body._values[_SPIN] = twin.motion
             placed.append((body._body.slot, pos, vel, rotation))
-            state._set_row(body, tuple(row), pack((body._id, type(body).__name__, row)))
+            state._set_row(body, tuple(row), state.pack_row(body, row))
         state.space.moved.update(self.mirror.moving)
         assert state.engine is not None
         state.engine.place_rigid(placed)
