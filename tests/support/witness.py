@@ -29,18 +29,14 @@ class Witness:
         self.shown = [seat.latest]
         self.times = [asyncio.get_running_loop().time()]
         self.resets = []
-        self._receive = seat._session.receive
-        seat._session.receive = self._record  # `seat.snapshot()` skips frames that arrive together
+        seat.listen(self._record)
 
-    def _record(self, payload, now_ms):
-        happenings = self._receive(payload, now_ms)
-        for each in happenings:
-            if isinstance(each, Snapshot):
-                self.shown.append(each)
-                self.times.append(asyncio.get_running_loop().time())
-            elif isinstance(each, Reset):
-                self.resets.append(each)
-        return happenings
+    def _record(self, happening):
+        if isinstance(happening, Snapshot):
+            self.shown.append(happening)
+            self.times.append(asyncio.get_running_loop().time())
+        elif isinstance(happening, Reset):
+            self.resets.append(happening)
 
     @property
     def latest(self):
