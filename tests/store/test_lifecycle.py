@@ -385,6 +385,20 @@ async def test_a_full_cluster_gives_a_named_error_but_still_serves_a_recall(cosm
 
 
 @simulated
+async def test_a_full_cluster_refuses_a_crowd_of_new_rooms_and_a_running_one_misses_no_tick(cosmos):
+    cosmos.limit = 1
+    _, ann = await played(cosmos)
+    rooms = [await cosmos.room(bank(), f"late-{number}") for number in range(3)]
+    start, began = ann.last, clock()
+
+    refusals = await asyncio.gather(*(refusal(cosmos.rooms.join(room, Join(room))) for room in rooms))
+    assert {each.code for each in refusals} == {"cluster_full"}
+    assert ann.last.generation == start.generation
+    assert ann.last.tick - start.tick == pytest.approx(20 * (clock() - began), abs=1)
+    assert_unbroken(ann)
+
+
+@simulated
 async def test_handler_time_does_not_make_ticks_drift_and_catch_up_is_capped(cosmos, monkeypatch):
     room, ann = await played(cosmos)
     step = Simulation.step
