@@ -1,5 +1,8 @@
+import gc
+import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -20,16 +23,51 @@ CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
+    # All but WebGL is far cheaper to draw directly than through an emulated GPU.
+    "--disable-gpu-compositing",
+    "--disable-gpu-rasterization",
+    "--disable-accelerated-2d-canvas",
 ]
+
+# The groups that take longest, which start first so that no worker is left alone with one at the end.
+LONGEST_FIRST = ["pages", "stack", "stack.", "checking.", "drill.", "gateway.", "store.", "deploy.", "backend."]
+
+
+def pytest_configure():
+    """A shell ignores SIGINT for `pytest &`. Children would inherit that, and miss the Ctrl-C that tests send them."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)  # unlike ignoring, a handler is not inherited
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In a parallel run a file stays in one worker, and so do all the files that share the one `stack`."""
-    sharing = {item.path for item in items if "stack" in getattr(item, "fixturenames", ())}
     for item in items:
-        group = "stack" if item.path in sharing else f"{item.path.parent.name}.{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(_group(item)))
+    if os.environ.get("PYTEST_XDIST_WORKER"):
+        items.sort(key=lambda item: _turn(_group(item)))
+
+
+def _group(item):
+    """In a parallel run a file stays in one worker. But only two workers start a `stack`, and one drives its pages."""
+    fixtures = getattr(item, "fixturenames", ())
+    if "stack" in fixtures:
+        return "pages" if "chromium" in fixtures else "stack"
+    return f"{item.path.parent.name}.{item.path.stem}"
+
+
+def _turn(group):
+    kind = "".join(group.partition(".")[:2])
+    return LONGEST_FIRST.index(kind) if kind in LONGEST_FIRST else len(LONGEST_FIRST)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that the tests imported
+
+
+@pytest.fixture
+def record_property(record_property):
+    """Takes numpy's numbers too, which a worker of a parallel run would crash on when it reports."""
+    return lambda name, value: record_property(name, json.loads(json.dumps(value, default=lambda each: each.tolist())))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,6 +78,14 @@ def _no_real_keys():
         patch.setenv(keys.WORKSPACE_VARIABLE, NO_KEYS.name)
         for name in (*keys.OWN_KEYS, *keys.PROVIDER_KEYS):
             patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _lean_inner_pytest():
+    """A game's own tests need none of this suite's plugins, which take seconds to load."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         yield
 
 
@@ -66,7 +112,7 @@ def redis_url(redis_server):
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
-    """One real `tickroom dev` with every starter, shared by the whole run: give your rooms names of their own."""
+    """One real `tickroom dev` with every starter, shared by a worker's tests: give your rooms names of their own."""
     with DevStack(tmp_path_factory.mktemp("stack")) as running:
         yield running
 
