@@ -57,25 +57,26 @@ def tickroom(*args):
     return CliRunner().invoke(main, [str(each) for each in args], catch_exceptions=False)
 
 
-def check(folder, **changes):
+def check(folder, ticks, **changes):
     rules = RULES
     for mark, text in ({"TICK": "pass", "COMMAND": "pass", "CREATE": "pass", "SEES": "True"} | changes).items():
         rules = rules.replace(mark, text)
     write_game(folder, rules, "seats = 2")
-    result = tickroom("check", folder, "--json", "--ticks", 60)
+    result = tickroom("check", folder, "--json", "--ticks", ticks)
     (room,) = json.loads(result.stdout)["rooms"]
     assert result.exit_code == bool(room["problems"])
     return rules, room
 
 
 def test_a_sound_game_passes_and_its_figures_are_given(tmp_path):
-    _, room = check(tmp_path, TICK="if room.ticks == 30: self.pos = Vec3()")
+    _, room = check(tmp_path, 60, TICK="if room.ticks == 30: self.pos = Vec3()")
     assert (room["problems"], room["players"], room["ticks"]) == ([], 2, 60)
     assert 0 < room["peak_handler_units"] <= room["peak_tick_units"]
     assert 0 < room["save_bytes"] < 2000
     assert 0 < room["bytes_per_player_s"] < 5000
 
 
+@pytest.mark.parametrize("ticks", [30, pytest.param(60, marks=pytest.mark.long)])
 @pytest.mark.parametrize(
     ("changes", "code", "blamed"),
     [
@@ -92,8 +93,8 @@ def test_a_sound_game_passes_and_its_figures_are_given(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_each_kind_of_mistake_fails_with_its_line(tmp_path, changes, code, blamed):
-    rules, room = check(tmp_path, **changes)
+def test_each_kind_of_mistake_fails_with_its_line(tmp_path, changes, code, blamed, ticks):
+    rules, room = check(tmp_path, ticks, **changes)
     found = [(each["code"], each["file"], each["line"]) for each in room["problems"]]
     assert found == [(code, "rules.py", line_with(rules, blamed))]
 
@@ -107,13 +108,14 @@ def test_an_oversized_save_names_its_largest_field(tmp_path):
     assert f"rules.py:{line_with(rules, 'secrets: str')}: A save takes" in result.stdout
 
 
+@pytest.mark.parametrize(("players", "ticks"), [(2, 20), pytest.param(8, 100, marks=pytest.mark.long)])
 @pytest.mark.parametrize("starter", STARTERS)
-def test_a_new_game_passes_its_own_test_and_the_check(tmp_path, starter):
+def test_a_new_game_passes_its_own_test_and_the_check(tmp_path, starter, players, ticks):
     folder = tmp_path / 'My "Game" 2'
     assert json.loads(tickroom("new", folder, "--from", starter, "--json").stdout)["game"] == "my-game-2"
     tested = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=folder, capture_output=True, text=True)
     assert tested.returncode == 0, tested.stdout
-    checked = tickroom("check", folder, "--ticks", 100)
+    checked = tickroom("check", folder, "--players", players, "--ticks", ticks)
     assert (checked.exit_code, checked.stdout.splitlines()[-1]) == (0, "my-game-2 passes.")
     assert tickroom("new", folder).exit_code == 1
 

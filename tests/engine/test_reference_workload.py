@@ -50,7 +50,7 @@ def hash_of(bodies):
 class Match:
     """Plays the workload through the room core, and keeps what each tick left."""
 
-    def __init__(self, build, interpret=False):
+    def __init__(self, build, interpret=False, ticks=TICKS):
         spec = RoomSpec("reference", build.manifest["default_kind"], bytes(32))
         self.sim = sim = Simulation.create(load_game(build, interpret_kernels=interpret), spec, 0)
         accounts = [f"bot{number}" for number in range(BOTS)]
@@ -60,7 +60,7 @@ class Match:
         self.start = self._bodies()
         self.entries, self.hashes, self.bodies, self.units, self.saves = [], [], [], [], []
         scripts = {seat: WORKLOAD["bot_script"](seed) for seed, seat in enumerate(seats, 1)}
-        for tick in range(1, TICKS + 1):
+        for tick in range(1, ticks + 1):
             inputs = [SeatInput(seat, tick, self.codec.pack(next(script))) for seat, script in scripts.items()]
             self._step(Entry(50 * tick, inputs=inputs))
 
@@ -97,8 +97,9 @@ def test_the_bots_walk_jump_and_land(in_wasmtime):
     assert len({hash_of(bodies) for bodies in in_wasmtime.bodies}) == TICKS
 
 
-def test_cpython_gives_the_same_hashes(build, in_wasmtime):
-    assert Match(build, interpret=True).hashes == in_wasmtime.hashes
+@pytest.mark.parametrize("ticks", [30, pytest.param(TICKS, marks=pytest.mark.long)])
+def test_cpython_gives_the_same_hashes(build, in_wasmtime, ticks):
+    assert Match(build, interpret=True, ticks=ticks).hashes == in_wasmtime.hashes[:ticks]
 
 
 async def test_chromium_gives_the_same_hashes_and_units(build, in_wasmtime, chromium):

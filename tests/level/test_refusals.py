@@ -170,7 +170,8 @@ def survives(path):
     return True
 
 
-def test_any_wrong_value_in_the_json_is_baked_or_refused(model):
+@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.long)])
+def test_any_wrong_value_in_the_json_is_baked_or_refused(model, stride):
     sparse = {"count": 1, "indices": {"bufferView": 1, "componentType": 5123}, "values": {"bufferView": 0}}
     model.json["accessors"][0] |= {"sparse": sparse, "byteOffset": 0}
     model.json["bufferViews"][0]["byteStride"] = 12
@@ -182,7 +183,7 @@ def test_any_wrong_value_in_the_json_is_baked_or_refused(model):
     original, outcomes = model.json, set()
     wrong = [None, -1, 0, 2, 10**30, 1.5, 1e308, "x\0", "\ud800", "x" * 5000, [], {}, [[]]]
     for position in range(len(list(places(original)))):
-        for value in wrong:
+        for value in wrong[position % stride :: stride]:
             model.json = copy.deepcopy(original)
             holder, key = list(places(model.json))[position]
             holder[key] = value

@@ -133,11 +133,12 @@ def roam(triangles, seed, ticks, wasm):
     return np.vstack(trails)
 
 
-def test_roaming_a_real_level_gives_the_same_bits_in_cpython(shared):
+@pytest.mark.parametrize("ticks", [10, pytest.param(40, marks=pytest.mark.long)])
+def test_roaming_a_real_level_gives_the_same_bits_in_cpython(shared, ticks):
     level = bake(shared / "gltf/collision-world.glb")
     triangles = level.vertices[level.indices]
     trails = [roam(triangles, seed, 200, wasm=True) for seed in range(4)]
-    assert roam(triangles, 0, 40, wasm=False).tobytes() == trails[0][:600].tobytes()
+    assert roam(triangles, 0, ticks, wasm=False).tobytes() == trails[0][: 15 * ticks].tobytes()
 
 
 def test_stairs_give_the_same_bits_in_cpython():

@@ -7,7 +7,7 @@ import pytest
 from support.cosmos.chaos import Chaos
 from support.cosmos.cosmos import Cosmos, Violation
 
-SEEDS = [int(os.environ["TICKROOM_SEED"])] if "TICKROOM_SEED" in os.environ else range(2, 6)
+SEEDS = [int(os.environ["TICKROOM_SEED"])] if "TICKROOM_SEED" in os.environ else range(2, 4)
 FAULTS = 25
 
 MUTATIONS = {
@@ -36,7 +36,7 @@ def test_every_invariant_holds(redis_server, seed):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(100, 600))
+@pytest.mark.parametrize("seed", [4, 5, *range(100, 600)])
 def test_many_seeds(redis_server, seed):
     play(redis_server, seed)
 

@@ -134,7 +134,8 @@ def test_a_bad_message_closes_its_own_socket_with_a_code(walkers, payload):
     assert (bob.closed, bob.session.snapshot.tick) == (None, 2)
 
 
-def test_fuzzed_client_messages_harm_neither_the_room_nor_its_journal(walkers):
+@pytest.mark.parametrize("total", [600, pytest.param(3000, marks=pytest.mark.long)])
+def test_fuzzed_client_messages_harm_neither_the_room_nor_its_journal(walkers, total):
     table = Table(walkers)
     ann, bob = table.join("ann"), table.join("bob")
     samples = [
@@ -143,7 +144,7 @@ def test_fuzzed_client_messages_harm_neither_the_room_nor_its_journal(walkers):
         messages.Hello("link", 1, 2, 3).to_bytes(),
         messages.Ping(300).to_bytes(),
     ]
-    for count, payload in enumerate(mutations(random.Random(0), samples, 3000)):
+    for count, payload in enumerate(mutations(random.Random(0), samples, total)):
         table.hub.receive(ann.conn, payload, int(table.now_ms))
         table.run(50 * (count % 10 == 0))
         if ann.closed:
