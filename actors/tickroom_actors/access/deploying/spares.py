@@ -15,6 +15,7 @@ from tickroom_actors.link import Caller, LinkLost
 from tickroom_actors.store import Store, keys
 from tickroom_actors.store.backend import Script
 from tickroom_actors.store.hosts import DEMAND_MS, SILENCE_MS, HostInfo
+from tickroom_actors.tasks import Tasks
 from tickroom_actors.world import World
 
 HOST_WAIT_S = 60.0  # for an actor to be started, perhaps in the place of another
@@ -40,11 +41,12 @@ class Spares:
                     await self._store.redis.run(_WANT, keys.HOSTS, requests)
                 await asyncio.sleep(DEMAND_MS / 3000)
 
-        asking = asyncio.create_task(ask())
+        asking = Tasks()
+        asking.start(ask())
         try:
             yield
         finally:
-            asking.cancel()
+            await asking.close()  # one cancellation can be lost in a call to Redis
 
     async def hosts(self) -> list[HostInfo]:
         return [host for host in await self._store.hosts.list() if host.age_ms < SILENCE_MS]
