@@ -14,6 +14,9 @@ from tickroom_gateway.routes import cluster, games, rooms
 CONFIG = """
 [checks]
 positive_data_acceptance.expected-statuses = ["2xx", "400", "401", "403", "404", "409", "410"]
+# Or it takes the token out to spoil a request, puts ours back, and expects a refusal. `ignored_auth` sends none.
+[generation]
+with-security-parameters = false
 [parameters]
 "path.game" = "table"
 "path.room" = "{room}"
