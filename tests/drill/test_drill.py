@@ -101,11 +101,12 @@ def test_rules_that_cannot_be_restored_fail_at_their_line_and_an_honest_room_bes
     _, killed = report["faults"]
     assert (killed["fault"], killed["target"]) == ("kill-actor", "dice, hoarder, honest")
     assert "room_set_aside" in {each["code"] for each in killed["broken"]}
-    assert killed["recovery_s"]["max"] > 0
+    assert killed["recovery_s"] > 0
     assert (report["ok"], report["checked"]["rooms"]) == (False, len(list(kept.glob("*.replay"))) - len(diverged))
     assert report["checked"]["commands"] >= 2 and (kept / "node-a.log").exists()
 
 
+@pytest.mark.long
 def test_ctrl_c_while_the_stack_starts_leaves_nothing(drill, scratch):
     service = drill("quiz")
     wait_until(lambda: any(each.info["name"] == "gcs_server" for each in processes_in(scratch)), "Ray's head", 120)

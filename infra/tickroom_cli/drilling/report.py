@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -43,11 +42,10 @@ def _row(strike: Strike, broken: list[Broken], dropped: list[Dropped]) -> dict[s
     for each in dropped:
         if not (each.expired and FAULTS[strike.fault].closes_sockets):  # a short `grace_s` is the game's choice
             broken.append(Broken("seat_dropped", f"A bot lost its seat in room {each.room}: {each.code}.", each.at_ms))
-    times = strike.recoveries_s
     return {
         "fault": strike.fault,
         "target": strike.target,
-        "recovery_s": {"median": round(statistics.median(times), 3), "max": round(max(times), 3)} if times else None,
+        "recovery_s": strike.recovery_s,
         "lost_ticks": len({tick for each in broken for tick in each.lost}),
         "dropped_seats": len(dropped),
         "reconnects": strike.reconnects,
@@ -56,7 +54,7 @@ def _row(strike: Strike, broken: list[Broken], dropped: list[Dropped]) -> dict[s
 
 
 def print_report(report: dict[str, Any]) -> None:
-    headings = ("fault", "target", "median", "slowest", "lost ticks", "dropped seats", "reconnects", "broken")
+    headings = ("fault", "target", "recovery", "lost ticks", "dropped seats", "reconnects", "broken")
     print_table(headings, map(_cells, report["faults"]))
     click.echo("\nChecked: " + ", ".join(f"{count:,} {name}" for name, count in report["checked"].items()) + ".")
     if report["skipped"]:
@@ -73,6 +71,6 @@ def print_report(report: dict[str, Any]) -> None:
 
 
 def _cells(row: dict[str, Any]) -> list[object]:
-    times = [row["recovery_s"] and f"{row['recovery_s'][name]:.2f} s" for name in ("median", "max")]
+    recovery = None if row["recovery_s"] is None else f"{row['recovery_s']:.2f} s"
     counts = [row[name] for name in ("lost_ticks", "dropped_seats", "reconnects")]
-    return [row["fault"], row["target"] or None, *times, *counts, len(row["broken"])]
+    return [row["fault"], row["target"] or None, recovery, *counts, len(row["broken"])]

@@ -7,7 +7,7 @@ import contextlib
 import itertools
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 from typing import Any
 
@@ -49,7 +49,7 @@ class Strike:
     fault: str
     at_ms: int
     target: str = ""
-    recoveries_s: list[float] = field(default_factory=list)  # of each bot, until its room answered it again
+    recovery_s: float | None = None  # until the last bot was answered again
     reconnects: int = 0
 
 
@@ -159,6 +159,9 @@ class Drill:
                 await asyncio.sleep(fault.held_s)
                 await mend()
             await until_nothing(lambda: self._unanswered(probes), self._plan.patience_s, "not_recovered")
+        except TickroomError:
+            strike.recovery_s = None
+            raise
         finally:
             for probe in probes.values():
                 probe.cancel()
@@ -187,7 +190,7 @@ class Drill:
     async def _probe(bot: Bot, strike: Strike) -> None:
         began = time.monotonic()
         if await bot.probe():
-            strike.recoveries_s.append(time.monotonic() - began)
+            strike.recovery_s = round(time.monotonic() - began, 3)
 
     async def _unanswered(self, probes: Mapping[Bot, asyncio.Task[None]]) -> str | None:
         await self._note_aside()
