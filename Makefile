@@ -1,6 +1,7 @@
 # `make run` and `make test` set up all that they need. Pass arguments with ARGS, as in `make run ARGS="--port 9000"`.
 
 PYTHON ?= python3
+LEVEL ?= ../shared/gltf/collision-world.glb
 JOBS ?= 3
 BIN := .venv/bin
 INSTALL := TICKROOM_SKIP_WEB_BUILD=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
@@ -9,7 +10,7 @@ COMPILE := $(BIN)/python -m compileall -q -x 'starters/.*/' platform/tickroom ac
 NPM := $(BIN)/python infra/build_web.py
 WEB_SOURCES := $(shell find platform/web -name node_modules -prune -o -type f -print)
 
-.PHONY: run test lint wheel pins setup test-tools
+.PHONY: run test lint bench wheel pins setup test-tools
 
 run:
 	@$(MAKE) --no-print-directory -s -j2 .venv/.installed .venv/.web-built
@@ -28,12 +29,16 @@ lint: setup
 	for rules in platform/tickroom/starters/*/rules.py; do MYPYPATH=$$(dirname $$rules) $(BIN)/mypy $$rules || exit 1; done
 	$(NPM) run check
 
+bench: .venv/.bench-installed
+	@$(COMPILE)
+	$(BIN)/python loadtests/bench.py --level "$(LEVEL)" $(ARGS)
+
 wheel: $(BIN)/uv
 	$(BIN)/uv build --wheel
 
 # Rewrites constraints.txt for every platform. It keeps the pins that still fit; ARGS=--upgrade moves them all.
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group bench --no-header --no-annotate \
 		--output-file constraints.txt pyproject.toml $(ARGS)
 
 setup:
@@ -60,6 +65,10 @@ $(BIN)/uv:
 	@echo "Installing Tickroom and its development tools..."
 	$(INSTALL) --compile-bytecode --editable '.[dev]'
 	touch $@ .venv/.installed
+
+.venv/.bench-installed: .venv/.installed
+	$(INSTALL) --compile-bytecode --group bench
+	touch $@
 
 .venv/.web-installed: platform/web/package-lock.json | $(BIN)/uv
 	$(NPM) ci --include=dev --no-audit --no-fund --silent

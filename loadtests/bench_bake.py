@@ -17,10 +17,14 @@ from pathlib import Path
 import numpy as np
 
 
-def write_level(path: Path, cells: int, nodes: int) -> None:
-    """`nodes` meshes, each a rolling terrain of 2 * cells**2 triangles, in chains of ten nodes."""
+def write_level(path: Path, cells: int, nodes: int, side_m: float | None = None) -> None:
+    """`nodes` meshes, each a rolling terrain of 2 * cells**2 triangles, in chains of ten nodes.
+
+    A cell is a metre wide. With `side_m`, the terrain is that wide instead, and lies just under the origin.
+    """
     x, z = np.mgrid[: cells + 1, : cells + 1].reshape(2, -1)
-    points = np.column_stack([x, np.sin(x / 7) * np.cos(z / 5), z]).astype("<f4")
+    east, south = (x, z) if side_m is None else ((x / cells - 0.5) * side_m, (z / cells - 0.5) * side_m)
+    points = np.column_stack([east, np.sin(east / 7) * np.cos(south / 5), south]).astype("<f4")
     corner = np.flatnonzero((x < cells) & (z < cells))
     indices = (corner[:, None] + [0, 1, cells + 1, 1, cells + 2, cells + 1]).astype("<u4")
     blob = points.tobytes() + indices.tobytes()

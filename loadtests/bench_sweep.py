@@ -1,6 +1,6 @@
 """One capsule substep against Rapier's, on the reference workload, and on a large level against a small one.
 
-    python loadtests/bench_sweep.py [--peer INSTALLED_COPY]
+    python loadtests/bench_sweep.py
 
 Needs ../shared beside the checkout, and Node. Prints JSON, and exits 1 if a ratio misses its target.
 """
@@ -8,14 +8,12 @@ Needs ../shared beside the checkout, and Node. Prints JSON, and exits 1 if a rat
 import argparse
 import json
 import math
-import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
+from peer_runs import run_peer
 from reference_workload import SHARED, SUBSTEPS, TICK_HZ, bot_script, build_reference
 
 from tickroom import Vec3
@@ -26,7 +24,7 @@ SPAWN = Vec3(0.0, 0.0, 1.0)
 # The town's middle and three of its densest blocks, one for each room. At the origin, bots would start underground.
 TOWN_PLACES = [(-17.0, 26.0), (-24.0, 72.0), (-8.0, 72.0), (8.0, -24.0)]
 PLAYERS, SEATS, SECONDS = 32, 8, 15  # the peer's defaults
-MAX_SHARE_OF_RAPIER = 1 / 5
+MAX_SHARE_OF_RAPIER = 1 / 10
 MAX_LARGE_TO_SMALL = 2.0
 
 
@@ -59,31 +57,29 @@ def play(kind: RoomKind, spawns: list[Vec3]) -> dict[str, float]:
     }
 
 
-def play_peer(folder: Path) -> dict[str, float]:
-    command = ["node", "sweep-bench.mjs", "--level", str(SMALL)]
-    return json.loads(subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=300).stdout)
-
-
-def install_peer(folder: Path) -> Path:
-    for file in (SHARED / "peer").iterdir():
-        shutil.copyfile(file, folder / file.name)
-    command = ["npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
-    subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr, timeout=600)
-    return folder
-
-
 def load_kind(level: Path) -> RoomKind:
     build = build_reference(level)
     return load_game(build).kind(build.manifest["default_kind"])
 
 
-def compare(peer: Path, rounds: int) -> dict[str, dict[str, float]]:
+def substep_costs(level: Path, rounds: int = 3) -> dict[str, float]:
+    """Median microseconds, ours and Rapier's."""
+    kind, spawns = load_kind(level), [SPAWN] * (PLAYERS // SEATS)
+    runs = [{"rapier": run_peer("sweep-bench.mjs", level=level), "tickroom": play(kind, spawns)} for _ in range(rounds)]
+    return {name: statistics.median(run[name]["us_per_substep"] for run in runs) for name in runs[0]}
+
+
+def compare(rounds: int) -> dict[str, dict[str, float]]:
     """The contestants take turns, so that a noisy minute slows them all."""
     small, large = load_kind(SMALL), load_kind(LARGE)
     town = large.load_engine(large.config["default_level"])
     in_town = [town.ray(Vec3(x, y, 50.0), Vec3(0.0, 0.0, -1.0), 100.0).point + SPAWN for x, y in TOWN_PLACES]
     runs = [
-        {"rapier": play_peer(peer), "tickroom": play(small, [SPAWN] * len(in_town)), "truck_town": play(large, in_town)}
+        {
+            "rapier": run_peer("sweep-bench.mjs", level=SMALL),
+            "tickroom": play(small, [SPAWN] * len(in_town)),
+            "truck_town": play(large, in_town),
+        }
         for _ in range(rounds)
     ]
     return {
@@ -94,11 +90,8 @@ def compare(peer: Path, rounds: int) -> dict[str, dict[str, float]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peer", type=Path, help="a copy of the peer in which `npm install` has run")
     parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        results = compare(arguments.peer or install_peer(Path(scratch)), arguments.rounds)
+    results = compare(parser.parse_args().rounds)
     cost = {name: result["us_per_substep"] for name, result in results.items()}
     share, growth = cost["tickroom"] / cost["rapier"], cost["truck_town"] / cost["tickroom"]
     print(json.dumps({**results, "share_of_rapier": round(share, 3), "truck_town_ratio": round(growth, 2)}, indent=2))
