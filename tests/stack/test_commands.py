@@ -1,7 +1,6 @@
 """The operator's commands, and what they say to bad input."""
 
 import asyncio
-import csv
 import json
 import os
 import shutil
@@ -14,12 +13,11 @@ import psutil
 import pytest
 
 from support.servers import free_port
-from support.stacks import OPERATOR_TOKEN, environment, tickroom
+from support.stacks import OPERATOR_TOKEN, tickroom
 from support.witness import LEDGER, until
 from tickroom.client import join
 from tickroom_actors.ray_node import prune_logs
 
-LOCUSTFILE = Path(__file__).parents[2] / "loadtests/locustfile.py"
 SECRETS = {"TICKROOM_SECRET": "s" * 32, "TICKROOM_OPERATOR_TOKEN": OPERATOR_TOKEN}
 
 
@@ -69,18 +67,6 @@ async def test_an_actor_loads_only_the_engines_that_its_game_needs(stack, game, 
         assert {engine for engine in ("wasmtime", "pybullet") if engine in libraries} == engines
         assert (actor.parent().name(), actor.environ()["PYTHONHASHSEED"]) == ("raylet", "0")
         assert actor.nice() == psutil.Process().nice()
-
-
-def test_locusts_players_join_and_play(stack, tmp_path):
-    command = [sys.executable, "-m", "locust", "-f", LOCUSTFILE, "--headless", "--host", stack.url, "--csv", "run"]
-    command += ["--users", "4", "--spawn-rate", "4", "--run-time", "60s", "--stay", "2", "--visits", "4"]
-    options = {"cwd": tmp_path, "env": environment(), "capture_output": True, "text": True, "timeout": 90}
-    done = subprocess.run(command, **options)
-    assert done.returncode == 0, done.stderr
-    with (tmp_path / "run_stats.csv").open() as file:
-        counts = {row["Name"]: int(row["Request Count"]) for row in csv.DictReader(file)}
-    assert counts["join to first frame"] >= 4
-    assert counts["frame gap"] > 20 and counts["input to acknowledgement"] > 20
 
 
 def test_remote_commands_say_what_is_wrong(stack, tmp_path):

@@ -1,0 +1,67 @@
+"""What a reader must know before trusting a run's figures, and what to do about it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from tickroom_cli.loadtesting.plan import Plan
+from tickroom_cli.loadtesting.tally import Tally
+
+Notice = tuple[str, str]  # a code, and a message
+
+_PER_CALLER = re.compile(r"too_many_(guests|joins|rooms|requests|sockets): This (address|account) ")
+_LIMITS = {"gateway_full": "SOCKETS", "too_many_messages": "MESSAGES_PER_SECOND"}
+SIGN_IN = "Give --tokens FILE, or --sign with the gateways' TICKROOM_JWT_SECRET, _ISSUER and _AUDIENCE."
+_ADVICE = {
+    "connection_closed": (
+        "A gateway closes connections unanswered when it is over a limit on them. If it did not stop, raise "
+        "TICKROOM_LIMIT_CONNECTIONS_PER_ADDRESS and TICKROOM_LIMIT_CONNECTIONS on the gateways."
+    ),
+    "generator_sockets": "The generator ran out of sockets: raise `ulimit -n`, or add workers on other machines.",
+    "invalid_options": """Give the join options that the game needs, as in --options '{"team": "red"}'.""",
+    "guests_refused": SIGN_IN,
+    "invalid_token": SIGN_IN,
+    "token_expired": SIGN_IN,
+    "spectators_full": "The rooms have too few places for spectators: give fewer --spectators, or more --players.",
+}
+
+
+def about_errors(errors: Sequence[Mapping[str, Any]]) -> Iterator[Notice]:
+    limits = {_LIMITS[each["code"]] for each in errors if each["code"] in _LIMITS}
+    for each in errors:
+        if found := _PER_CALLER.match(f"{each['code']}: {each['message']}"):
+            limits.add(f"{found[1]}_PER_{found[2]}".upper())
+    if limits:
+        settings = " ".join(f"TICKROOM_LIMIT_{name}=1000000" for name in sorted(limits))
+        message = "The gateway held this test to its limits for one caller, which say nothing of its capacity."
+        yield "gateway_limit", f"{message} Start the gateways under test with {settings}."
+    for code in dict.fromkeys(each["code"] for each in errors if each["code"] in _ADVICE):
+        yield code, _ADVICE[code]
+
+
+def about_generators(tallies: Sequence[Tally], lag_limit_ms: float) -> Iterator[Notice]:
+    if late := [each for each in tallies if each.is_limit]:
+        worst = max(late, key=lambda each: each.late_share)
+        if worst.was_busy:
+            cure = "It was using all of its one core: spread the users over more with --workers."
+        else:
+            cure = "It was waiting for a core: run it on a machine that the server and other programs do not share."
+        who = "It" if len(tallies) == 1 else f"Of {len(tallies)} workers, the worst"
+        yield (
+            "generator_limit",
+            f"The load generator was a limit, so the times overstate the server's. {who} ran over {lag_limit_ms:g} ms "
+            f"late for {worst.late_share:.0%} of the run. {cure}",
+        )
+
+
+def about_idle_users(plan: Plan, measures: Mapping[str, Any]) -> Iterator[Notice]:
+    jobs = [
+        (plan.players, "join", "No player finished a join."),
+        (plan.storm, "storm", "No storm came: the run must outlast --storm-every."),
+        (plan.spectators, "spectate", "No spectator found a listed room with players in it."),
+        (plan.recallers, "recall", "Nothing was recalled: the game has no characters, or --stay outlasted the run."),
+        (plan.deploy_every, "deploy", "No deploy finished: the run must outlast --deploy-every and the deploy."),
+    ]
+    return (("not_measured", message) for wanted, measure, message in jobs if wanted and measure not in measures)
