@@ -27,7 +27,7 @@ class Recorder:
         self._messages: set[str] = set()
 
     def time(self, measure: Measure, milliseconds: float, size: int = 0) -> None:
-        self._fire(measure, milliseconds, size, None)
+        self._fire(measure, round(milliseconds), size, None)  # or locust's tables show 15 decimals
 
     def fail(self, measure: Measure, error: TickroomError) -> None:
         """A failure has no time, or quick refusals would flatter the percentiles."""
