@@ -26,7 +26,8 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	for rules in platform/tickroom/starters/*/rules.py; do MYPYPATH=$$(dirname $$rules) $(BIN)/mypy $$rules || exit 1; done
+	for game in $(dir $(wildcard platform/tickroom/starters/*/rules.py)); do \
+		MYPYPATH=$$game $(BIN)/mypy $$(ls $$game*.py | grep -v /test_) || exit 1; done
 	$(NPM) run check
 
 bench: .venv/.bench-installed

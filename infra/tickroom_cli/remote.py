@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import io
 import json
 from collections.abc import Iterator
 from typing import IO, Any
@@ -13,6 +14,7 @@ import click
 
 from tickroom.errors import TickroomError
 from tickroom.keys import find_key
+from tickroom_cli.output import progress
 from tickroom_cli.stack.data_folder import DEFAULT_DATA, running_stack
 
 OPERATOR_TOKEN_VARIABLE = "TICKROOM_OPERATOR_TOKEN"
@@ -51,6 +53,21 @@ class Remote:
     def request(self, method: str, path: str, body: Body = None, *, patience_s: float = _ANSWER_LIMIT_S) -> Any:
         with self._send(method, path, body, patience_s) as response:
             return self._read(response.status, response.read(_MAX_ANSWER_BYTES))
+
+    def upload(self, path: str, data: bytes, label: str) -> Any:
+        from rich.console import Console
+        from rich.progress import wrap_file
+
+        terminal = Console(stderr=True)
+        progress(label)
+        hidden = not terminal.is_terminal
+        with wrap_file(
+            io.BytesIO(data), len(data), description="", console=terminal, transient=True, disable=hidden
+        ) as body:
+            return self.request("POST", path, body)
+
+    def fetch(self, path: str) -> bytes:
+        return b"".join(self._chunks("GET", path))
 
     def download(self, method: str, path: str, file: IO[bytes]) -> None:
         for chunk in self._chunks(method, path):  # apart, so that a full disk is not blamed on the gateway

@@ -10,7 +10,7 @@ import click
 from tickroom.errors import TickroomError
 from tickroom_cli.following import follow, report
 from tickroom_cli.output import json_option, progress
-from tickroom_cli.remote import url_option
+from tickroom_cli.remote import Remote, url_option
 
 if TYPE_CHECKING:
     from tickroom.bundle.build import Build
@@ -32,9 +32,8 @@ def command(
     Rooms that exist stay on their own build, unless you give --live or --canary.
     """
     from tickroom.bundle.builder import build_game
-    from tickroom_cli.transfers import Transfers
 
-    remote = Transfers(url)
+    remote = Remote(url)
     progress(f"Building {folder}...")
     build = build_game(folder)
     if check:

@@ -78,13 +78,12 @@ def _hash_as_rooms_do() -> None:
 def _fetch(source: str, url: str | None, kept_saves: bool) -> Recording:
     from tickroom_actors.store.keys import ROOM_ID
     from tickroom_cli.replaying.recording import Recording
-    from tickroom_cli.transfers import Transfers
 
     if Path(source).exists():
         return Recording.read(Path(source))
     if not ROOM_ID.fullmatch(source):
         raise TickroomError("replay_not_found", f"{source!r} is neither a file nor a room's id.")
-    remote = Transfers(url)
+    remote = Remote(url)
     progress(f"Downloading from {remote.url}...")
     return Recording.download(remote, f"/v1/rooms/{source}/{'kept-saves' if kept_saves else 'replay'}")
 

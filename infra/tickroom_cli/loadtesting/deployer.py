@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import time
 from typing import Any
 
@@ -56,10 +55,9 @@ class Operator(TickroomUser):
             self.recorder.fail(Measure.rollback, TickroomError(error.code, f"{error} {advice}"))
 
     def _upload_copy(self) -> tuple[str, str]:
-        archive = io.BytesIO()
-        self._remote.download("GET", f"/v1/builds/{self._deploys()['current']}/archive", archive)
+        archive = self._remote.fetch(f"/v1/builds/{self._deploys()['current']}/archive")
         # On a thread, since packing a large build would keep this process's players from their sockets.
-        original, copy = gevent.get_hub().threadpool.apply(_copy_build, (archive.getvalue(),))
+        original, copy = gevent.get_hub().threadpool.apply(_copy_build, (archive,))
         return original, self._remote.request("POST", "/v1/uploads", copy)["build"]
 
     def _roll_back(self, patience_s: float) -> None:

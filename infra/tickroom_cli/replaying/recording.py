@@ -11,7 +11,7 @@ from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
 from tickroom_actors.store.records import pack, unpack
 from tickroom_actors.store.replays import Part
-from tickroom_cli.transfers import Transfers
+from tickroom_cli.remote import Remote
 
 MAX_FILE_BYTES = 2**31  # unpacked
 _PARTS = "replay-1.msgpack"
@@ -24,9 +24,9 @@ class Recording:
     builds: dict[str, Build]
 
     @classmethod
-    def download(cls, remote: Transfers, path: str) -> Recording:
-        parts = _read_parts(remote.download(path))
-        archives = [remote.download(f"/v1/builds/{build}/archive") for build in {part.build for part in parts}]
+    def download(cls, remote: Remote, path: str) -> Recording:
+        parts = _read_parts(remote.fetch(path))
+        archives = [remote.fetch(f"/v1/builds/{build}/archive") for build in {part.build for part in parts}]
         return cls._of(parts, archives)
 
     @classmethod
