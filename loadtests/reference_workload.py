@@ -34,11 +34,12 @@ def build_reference(level: Path = SHARED / "gltf/collision-world.glb") -> Build:
 
 def bot_script(seed: int) -> Iterator[dict[str, float | bool]]:
     """One tick's controls at a time: a new direction every second, and a jump about every two."""
-    chance, angle = _mulberry32(seed), 0.0
+    chance, x, y = _mulberry32(seed), 0.0, 0.0
     for tick in itertools.count():
         if tick % TICK_HZ == 0:
             angle = next(chance) * tau
-        yield {"x": cos(angle), "y": sin(angle), "jump": next(chance) < 1 / 40}
+            x, y = cos(angle), sin(angle)
+        yield {"x": x, "y": y, "jump": next(chance) < 1 / 40}
 
 
 def _mulberry32(state: int) -> Iterator[float]:

@@ -60,6 +60,7 @@ class Hub:
         self._intakes: dict[int, Intake] = {}
         self._welcomes = 0
         self._wanted: set[int] = set()  # conns that need a frame without waiting for a step
+        self._pressing = False  # whether every conn does
         self._closed: dict[int, Closed] = {}
         self._departures: dict[int, Drop | Leave] = {}
         self._pongs: dict[int, int] = {}
@@ -209,6 +210,8 @@ class Hub:
         """Notes that the store holds the simulation's last step, which may now be shown."""
         self._set_time(max(self._now_ms, entry.now_ms))
         self._committed_seq = self._sim.seq
+        # In a room that ticks, a step between two ticks can wait for the next frame: a join need not cost one for all.
+        self._pressing = self._pressing or entry.tick or not self._tick_hz or bool(outcome.closed)
         for closed in outcome.closed:
             self._closed[closed.seat] = closed
 
@@ -216,7 +219,7 @@ class Hub:
         """What to send and close, in order. While a step is uncommitted it holds nothing of the room's state."""
         output: list[Send | Close] = [Send(conn, uint(messages.PONG) + uint(n)) for conn, n in self._pongs.items()]
         self._pongs.clear()
-        if self._sim.seq == self._committed_seq and (self._wanted or self._shown_seq != self._committed_seq):
+        if self._sim.seq == self._committed_seq and (self._wanted or self._pressing):
             self._show(output)
         output += self._closes
         self._closes = []
@@ -258,6 +261,7 @@ class Hub:
         self._feed.settle()
         self._events.settle()
         self._wanted.clear()
+        self._pressing = False
         self._closed.clear()
 
     def _welcome(self, link: Link) -> bytes:
