@@ -1,5 +1,6 @@
 import ctypes
 import gc
+import sys
 
 import psutil
 import pytest
@@ -12,6 +13,7 @@ from tickroom.starters import starter_folder
 
 WARM_UP = 10
 MOST_GROWTH_MB = 4  # a single world that is not let go takes more
+MOST_OBJECTS_A_CYCLE = 10  # the vertices of a single hull are more
 
 
 def resident_mb():
@@ -27,7 +29,7 @@ def test_memory_is_flat_as_rooms_come_and_go(cycles, record_property):
     spec = RoomSpec("room", game.build.manifest["default_kind"], b"seed")
     for cycle in range(WARM_UP + cycles):
         if cycle == WARM_UP:
-            before = resident_mb()
+            before, objects = resident_mb(), sys.getallocatedblocks()
         sim = Simulation.create(game, spec, 0)
         for checkpoint in (True, False):
             assert not sim.step(Entry(0, True, checkpoint=checkpoint)).faults
@@ -35,3 +37,4 @@ def test_memory_is_flat_as_rooms_come_and_go(cycles, record_property):
     growth = resident_mb() - before
     record_property("growth_mb", growth)
     assert growth < MOST_GROWTH_MB
+    assert sys.getallocatedblocks() - objects < MOST_OBJECTS_A_CYCLE * cycles

@@ -9,6 +9,7 @@ from typing import Any
 
 from tickroom.errors import TickroomError
 from tickroom.physics.rigid.hull import Hull
+from tickroom.physics.rigid.lending import lent
 from tickroom.physics.rigid.profiles import Filter, filter_of, scenery_filter
 from tickroom.physics.rigid.traits import Rigid
 from tickroom.physics.shapes import Quat, Shape
@@ -48,9 +49,6 @@ class Solver:
         self._release = weakref.finalize(self, bullet.disconnect, self._client)  # for a room that is never closed
         self._release.atexit = False
         self._shapes: dict[tuple[Shape | Hull, Vec3], int] = {}
-        # pybullet never lets go of a list that it read a mesh from, so these two are used for all and emptied after.
-        self._vertices: list[Floats] = []
-        self._indices: list[int] = []
         self.step = partial(bullet.stepSimulation, self._client)
 
     def close(self) -> None:
@@ -97,13 +95,10 @@ class Solver:
     def add_mesh(self, vertices: Floats, indices: Sequence[int], layer: int) -> int:
         """A bad index would crash the process: `terrain` makes them all."""
         bullet = self._bullet
-        self._vertices[:] = zip(vertices[0::3], vertices[1::3], vertices[2::3], strict=True)
-        self._indices[:] = indices
+        points = list(zip(vertices[0::3], vertices[1::3], vertices[2::3], strict=True))
         flags = bullet.GEOM_FORCE_CONCAVE_TRIMESH | bullet.GEOM_CONCAVE_INTERNAL_EDGE
-        shape = self._call(
-            "createCollisionShape", bullet.GEOM_MESH, vertices=self._vertices, indices=self._indices, flags=flags
-        )
-        del self._vertices[:], self._indices[:]
+        with lent(points, indices) as mesh:
+            shape = self._call("createCollisionShape", bullet.GEOM_MESH, flags=flags, **mesh)
         return self._as_scenery(self._call("createMultiBody", 0.0, shape), layer)  # only so are seams smoothed
 
     def add_anchor(self) -> int:
@@ -185,8 +180,8 @@ class Solver:
     def _new_shape(self, shape: Shape | Hull, centre: Vec3) -> int:
         bullet = self._bullet
         if isinstance(shape, Hull):
-            self._vertices[:] = [point - centre for point in shape.points]
-            return int(self._call("createCollisionShape", bullet.GEOM_MESH, vertices=self._vertices))
+            with lent([point - centre for point in shape.points]) as mesh:
+                return int(self._call("createCollisionShape", bullet.GEOM_MESH, **mesh))
         sizes: dict[str, Any]
         if shape.radius == 0.0:
             kind, sizes = bullet.GEOM_BOX, {"halfExtents": shape.half}
