@@ -63,7 +63,7 @@ class Bare:
 
     def _body(self, entity, mass):
         rigid, rotation = entity.rigid, entity.rotation.normalized()
-        damping = rigid.spin_damping if rigid.dynamic else 0.0
+        damping = rigid.spin_damping if rigid._dynamic else 0.0
         body = self._box(mass, rigid.shape.size(), entity.pos, rotation, rigid.friction, damping)
         pybullet.resetBaseVelocity(body, entity.vel, entity.spin, **self.own)
         return body

@@ -25,7 +25,7 @@ MAX_KEPT = 20_000  # in each trail
 TRAILS = ("operators", "backend")  # apart, or a busy backend would push out what people did
 
 # Other keys of a body may hold a secret, or a player's data.
-_RECORDED = ("account", "seat", "reason", "text", "tunables", "seconds", "idle_s", "dry_run", "force")
+_RECORDED = ("account", "seat", "reason", "text", "tunables", "for_s", "reserve_s", "idle_s", "dry_run", "force")
 _WRITE = Script("""#!lua flags=allow-oom
 local TRAIL, place, before, entry, kept = KEYS[1], unpack(ARGV)
 redis.call('ZREM', TRAIL, before)

@@ -97,7 +97,7 @@ class Remote:
         except (OSError, http.client.HTTPException) as error:
             raise TickroomError("unreachable", f"No gateway answers at {self.url}: {error}.") from error
         except ValueError as error:  # its text would quote the header
-            raise TickroomError("token_invalid", f"{OPERATOR_TOKEN_VARIABLE} cannot be sent in a header.") from error
+            raise TickroomError("invalid_token", f"{OPERATOR_TOKEN_VARIABLE} cannot be sent in a header.") from error
 
     def _read(self, status: int, data: bytes) -> Any:
         with contextlib.suppress(ValueError, LookupError, TypeError):

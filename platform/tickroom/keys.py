@@ -47,7 +47,7 @@ class Key:
 def find_key(name: str) -> Key | None:
     """The first that is not blank. A file that cannot be read is an error, so that another key never stands in."""
     if not _NAME.fullmatch(name):  # not quoted: it may be a value, passed by mistake
-        raise TickroomError("key_name_invalid", "A key's name is up to 64 capitals, digits and underscores.")
+        raise TickroomError("invalid_key_name", "A key's name is up to 64 capitals, digits and underscores.")
     return next(filter(None, (_read(name, place) for place in _places())), None)
 
 

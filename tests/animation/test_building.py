@@ -56,7 +56,7 @@ def refusal(body, **options):
 def test_a_wrong_state_is_refused_at_its_line(play, words):
     error = refusal(animator(play))
     assert (error.file, error.line) == ("rules.py", line_with(actor_rules(animator(play)), play))
-    assert words in error.message and error.code == "animation_invalid"
+    assert words in error.message and error.code == "invalid_animation"
 
 
 SOLID = "collider = Collider(Sphere(1.0))\n"
@@ -127,7 +127,7 @@ def overwrite(key, *values):
 )
 def test_a_wrong_model_is_refused(change, words):
     error = refusal(WALK, model=edited(CHARACTER.read_bytes(), change))
-    assert (error.code, error.file) == ("model_invalid", "assets/model.glb") and words in error.message
+    assert (error.code, error.file) == ("invalid_model", "assets/model.glb") and words in error.message
 
 
 def test_a_damaged_model_is_refused_or_plays():

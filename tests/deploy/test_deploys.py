@@ -49,7 +49,7 @@ async def test_an_incompatible_schema_is_refused_by_room_and_field_and_keeps_eve
     assert {(each["room"], each["name"]) for each in refused["refusals"]} == {(ann.room, "awake"), (bob.room, "asleep")}
     assert all("Mint.minted: the field is gone" in each["message"] for each in refused["refusals"])
     faulty = await studio.deploy(mint(FIRST.replace("randrange(1000)", "randrange(0)")), live=True)
-    assert [each["code"] for each in faulty["refusals"]] == ["rules_fail"] * 2
+    assert [each["code"] for each in faulty["refusals"]] == ["rules_failed"] * 2
     assert "rules.py:" in faulty["refusals"][0]["message"]
 
     assert await studio.stored(bob.room) == before

@@ -114,13 +114,13 @@ EAST = Vec3(1.0, 0.0, 0.0)
 FAULTS = [
     (1, "division_by_zero", "# divides"),
     (2, "not_finite", "# infinite"),
-    (3, "budget_exceeded", "# endless"),
+    (3, "over_budget", "# endless"),
     (4, "invalid_substeps", "# twice"),
     (5, "invalid_query", "# too far"),
     (6, "overflow", "# too many"),
     (7, "invalid_value", "no such trick"),
     (8, "overflow", "# overflows"),
-    (9, "budget_exceeded", "# dear"),
+    (9, "over_budget", "# dear"),
 ]
 
 
@@ -230,7 +230,8 @@ def test_a_move_costs_at_most_its_budget_and_a_spent_tick_stops_bodies_in_turn(b
         add(engine, "Walker", entity, 0.0, 5.0 * entity)
     reports = [engine.step(tick, PER_BODY, 1) for tick in range(4)]
     assert [report.changed for report in reports] == [[2], [3], [4], [5]]
-    assert [(each.code, "3 of the bodies" in each.message) for each in reports[0].faults] == [("budget_exceeded", True)]
+    (fault,) = reports[0].faults
+    assert fault.code == "tick_over_budget" and "3 of the bodies" in fault.message
 
 
 def test_results_depend_on_neither_slots_nor_the_order_of_moves(build):

@@ -98,7 +98,7 @@ def test_the_budget_counts_calls_and_turns_of_loops():
     assert instance.meter.units_left == 0
     with pytest.raises(Fault) as caught:
         compiled(module.total, units=21)(11)
-    assert (caught.value.code, caught.value.line) == ("budget_exceeded", 6)
+    assert (caught.value.code, caught.value.line) == ("over_budget", 6)
 
 
 def test_generators_run_in_step_with_their_loops():

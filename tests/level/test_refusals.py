@@ -31,9 +31,9 @@ def test_a_file_cut_short_anywhere(model):
     for path in (model.glb(), model.gltf()):
         whole = path.read_bytes()
         for length in range(4, len(whole), 7):
-            refused(model.write(path.name, whole[:length]), "level_invalid", "truncated")
+            refused(model.write(path.name, whole[:length]), "invalid_level", "truncated")
     model.write("level.bin", model.blob[:-4])
-    refused(model.gltf("level.bin"), "level_invalid", "buffer 0 is truncated")
+    refused(model.gltf("level.bin"), "invalid_level", "buffer 0 is truncated")
 
 
 @pytest.mark.parametrize(
@@ -49,34 +49,34 @@ def test_a_file_cut_short_anywhere(model):
     ids=range(6),
 )
 def test_what_is_not_gltf(model, data, words):
-    refused(model.write("level.glb", data), "level_invalid", words)
+    refused(model.write("level.glb", data), "invalid_level", words)
 
 
 def test_a_bad_index(model):
     model.node(mesh=model.mesh(indices=[0, 1, 3]))
-    refused(model.glb(), "level_invalid", "mesh 1 has the index 3, but only 3 vertices")
+    refused(model.glb(), "invalid_level", "mesh 1 has the index 3, but only 3 vertices")
     model.json["nodes"][1]["mesh"] = 7
-    refused(model.glb(), "level_invalid", "mesh 7, but has only 2")
+    refused(model.glb(), "invalid_level", "mesh 7, but has only 2")
     model.json["nodes"][1]["mesh"] = -1
-    refused(model.glb(), "level_invalid", "`mesh` must be a whole number")
+    refused(model.glb(), "invalid_level", "`mesh` must be a whole number")
 
 
 @pytest.mark.parametrize("number", [math.nan, math.inf])
 def test_what_is_not_finite(model, number):
     model.node(name="Rock", mesh=model.mesh([[0, 0, 0], [number, 0, 0], [0, 0, 1]]))
-    refused(model.glb(), "level_invalid", "vertex that is not finite")
+    refused(model.glb(), "invalid_level", "vertex that is not finite")
     model.json["nodes"][1] |= {"mesh": 0, "scale": [number, 1, 1]}
-    refused(model.glb(), "level_invalid", "'Rock', `scale` must be 3 finite numbers")
+    refused(model.glb(), "invalid_level", "'Rock', `scale` must be 3 finite numbers")
     model.json["nodes"][1]["scale"] = [1e300, 1, 1]
-    refused(model.glb(), "level_invalid", "'Rock' has a vertex .* over 100,000 m away")
+    refused(model.glb(), "invalid_level", "'Rock' has a vertex .* over 100,000 m away")
 
 
 def test_nodes_that_are_not_a_tree(model):
     child = model.node(0, name="Child", children=[0])
-    refused(model.glb(), "level_invalid", "'Floor' is its own ancestor.*cycle")
+    refused(model.glb(), "invalid_level", "'Floor' is its own ancestor.*cycle")
     model.json["nodes"][child]["children"] = []
     model.node(children=[child])
-    refused(model.glb(), "level_invalid", "'Child' has two parents")
+    refused(model.glb(), "invalid_level", "'Child' has two parents")
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_geometry_that_moves(model):
 )
 def test_a_missing_extra_is_named(shared, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    refused(shared / "gltf" / name, "missing_extra", rf"pip install 'tickroom\[{extra}\]'")
+    refused(shared / "gltf" / name, "extra_missing", rf"pip install 'tickroom\[{extra}\]'")
 
 
 def test_limits_are_checked_from_the_counts_before_any_data_is_read(model):

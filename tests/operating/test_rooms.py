@@ -74,7 +74,7 @@ async def test_a_ban_removes_players_and_spectators_and_holds_until_it_lapses_or
         assert (await operator.ask("DELETE", ban)).error == (404, "ban_not_found")
         assert (await operator.front.join(seat.token, "mine")).status == 200
 
-        stored = (await operator.ask("PUT", ban, seconds=3600)).ok
+        stored = (await operator.ask("PUT", ban, for_s=3600)).ok
         assert "until" in (await operator.front.join(seat.token, "mine")).body["error"]["message"]
         lapsed = json.dumps(stored | {"until_ms": stored["at_ms"] - 1})
         await operator.store.redis.call("HSET", "tr:bans:mine", seat.account, lapsed)

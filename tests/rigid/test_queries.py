@@ -90,12 +90,12 @@ def test_a_trigger_is_met_by_queries_but_stops_no_player():
 def test_a_hull_keeps_only_its_corners_and_has_the_inertia_of_the_box_that_it_is():
     corners = [Vec3(x + 3, y, z) for x in (-1, 1) for y in (-0.5, 0.5) for z in (-2, 2)]
     rigid = Rigid(Hull([Vec3(3, 0, 0), *corners, Vec3(4, 0, 0)]), mass=12)
-    assert (sorted(rigid.shape.points), len(rigid.shape.planes)) == (sorted(corners), 6)
-    assert (*rigid.centre, *rigid.inertia) == approx((3, 0, 0, 1 + 16, 4 + 16, 4 + 1))
+    assert (sorted(rigid.shape.points), len(rigid.shape._planes)) == (sorted(corners), 6)
+    assert (*rigid._centre, *rigid._inertia) == approx((3, 0, 0, 1 + 16, 4 + 16, 4 + 1))
 
 
 def test_a_capsules_inertia_is_that_of_points_scattered_through_it():
     points = np.random.default_rng(0).uniform([-0.5, -0.5, -1.5], [0.5, 0.5, 1.5], (200_000, 3))
     x, y, z = points[np.linalg.norm(points - np.clip(points, [0, 0, -1], [0, 0, 1]), axis=1) <= 0.5].T
     expected = (y * y + z * z).mean(), (x * x + z * z).mean(), (x * x + y * y).mean()
-    assert Rigid(Capsule(0.5, 3)).inertia == approx(expected, rel=0.01)
+    assert Rigid(Capsule(0.5, 3))._inertia == approx(expected, rel=0.01)

@@ -108,7 +108,7 @@ def test_steps_are_charged_to_the_budget():
     room.step()
     moved = [rope.point(0).z < 0 for rope in ropes]
     assert moved == sorted(moved, reverse=True) != [moved[0]] * 8
-    assert [fault.code for fault in room.faults] == ["budget_exceeded"]
+    assert [fault.code for fault in room.faults] == ["tick_over_budget"]
     assert fault_codes(room, lambda _: [ropes[0].step(0.01) for _ in range(1000)]) == ["over_budget"]
 
 

@@ -32,7 +32,7 @@ class Hero(Player["Hall"]):
 
     @command
     def ask(self, text: str, service: str = "shop", timeout: float = 30.0) -> None:
-        self.room.call(service, Ask(text=text), then=self.room.answered, timeout=timeout)
+        self.room.call(service, Ask(text=text), then=self.room.answered, timeout_s=timeout)
 
     @command
     def go(self, kind: str, name: str | None = None, id: str | None = None, door: str = "") -> None:

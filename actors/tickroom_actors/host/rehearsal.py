@@ -15,14 +15,14 @@ TRIAL_TICKS = 3
 
 
 def rehearse_room(copy: Copy, old: Game, new: Game, *, rollback: bool, and_back: bool) -> None:
-    """Raises what the real move would, or `rules_fail` if the first ticks after it would fault."""
+    """Raises what the real move would, or `rules_failed` if the first ticks after it would fault."""
     with closing(Simulation.restore(old, copy.save)) as sim:
         replay(sim, copy.journal, copy.seq, copy.fingerprint)
         save, faults_before = sim.save(), _trial(sim)
     with closing(Simulation.restore(new, save, moved=True, newer=old if rollback else None)) as sim:
         moved, faults = sim.save(), _trial(sim)
     if faults and not faults_before:
-        raise TickroomError("rules_fail", f"Its first ticks on the new build fail: {faults[0]}")
+        raise TickroomError("rules_failed", f"Its first ticks on the new build fail: {faults[0]}")
     Simulation.restore(new, moved).close()
     if and_back:
         try:

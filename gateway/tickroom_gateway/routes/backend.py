@@ -25,10 +25,10 @@ _SEATS = about(
 _SECONDS = about({"type": "number", "minimum": 1, "maximum": 86_400}, "By default, the kind's `reserve_s`.")
 _MATCH = request(
     {"id": about(text(128), "Your own name for the match. A repeat finds the same room."), "seats": _SEATS},
-    {"kind": schemas.KIND, "options": about(OBJECT, "Fields of the Room."), "seconds": _SECONDS},
+    {"kind": schemas.KIND, "options": about(OBJECT, "Fields of the Room."), "reserve_s": _SECONDS},
 )
 _MATCH_ROOM = record({"id": ID, "kind": NAME, "name": or_null(TEXT)})
-_RESERVATION = request({"seats": _SEATS}, {"seconds": _SECONDS})
+_RESERVATION = request({"seats": _SEATS}, {"reserve_s": _SECONDS})
 _SECRET = text(256) | {"minLength": MIN_SECRET_LENGTH}
 _NEW_SERVICE = request({"url": text(2048), "secret": _SECRET}, {"results": about(BOOLEAN, "Push results to it.")})
 _SERVICE = record({"name": NAME, "url": TEXT, "results": BOOLEAN, "waiting": about(INTEGER, "Calls not yet ended.")})
@@ -48,7 +48,7 @@ def order_of(call: Call) -> Order:
 async def create_match(call: Call) -> dict[str, Any]:
     """Finds or creates an unlisted room, which only accounts that have a reservation can join."""
     game, body = call.parameters["game"], call.body
-    seats = Reserve(body["seats"], body.get("seconds"))
+    seats = Reserve(body["seats"], body.get("reserve_s"))
     room = await call.gateway.matchmaker.create_match(
         game, body["id"], body.get("kind"), body.get("options", {}), seats
     )
@@ -58,7 +58,7 @@ async def create_match(call: Call) -> dict[str, Any]:
 @routes.add("POST", "/v1/rooms/{room}/reservations", scope=Scope.BACKEND, body=_RESERVATION, reply=OBJECT)
 async def reserve_seats(call: Call) -> dict[str, Any]:
     """Holds a seat for each account, or for none, with data that the rules can trust."""
-    await call.gateway.rooms.submit(call.parameters["room"], Reserve(call.body["seats"], call.body.get("seconds")))
+    await call.gateway.rooms.submit(call.parameters["room"], Reserve(call.body["seats"], call.body.get("reserve_s")))
     return {}
 
 

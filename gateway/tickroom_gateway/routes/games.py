@@ -21,7 +21,7 @@ EXPIRE_PAGE = 200
 
 _SECONDS = {"type": "integer", "minimum": 0, "maximum": 100 * 366 * 86_400}
 _SWEPT = {"rooms": about(array(ID), "Those that it changed."), "failed": about(OBJECT, "An error for each room.")}
-_NEW_BAN = request({}, {"reason": REASON, "seconds": about(_SECONDS | {"minimum": 1}, "By default, for good.")})
+_NEW_BAN = request({}, {"reason": REASON, "for_s": about(_SECONDS | {"minimum": 1}, "By default, for good.")})
 _BAN = {"account": ID, "reason": TEXT, "at_ms": INTEGER, "until_ms": or_null(INTEGER)}
 _BANS = record({"bans": array(record(_BAN | {"lapsed": BOOLEAN})), "next": or_null(TEXT)})
 _EXPIRE = request(
@@ -86,7 +86,7 @@ async def list_bans(call: Call) -> dict[str, Any]:
 async def ban(call: Call) -> dict[str, Any]:
     """Keeps an account out of the game, and removes it from every room that is awake."""
     game, account, operate = await _game(call), call.parameters["account"], operations(call)
-    stored = await doors.ban(call.gateway.store, game, account, call.body.get("reason", ""), call.body.get("seconds"))
+    stored = await doors.ban(call.gateway.store, game, account, call.body.get("reason", ""), call.body.get("for_s"))
     why = doors.ban_error(stored)
     swept = await for_each(await operate.awake(game), lambda room: operate.evict(room.id, account, why, wake=False))
     return stored | _swept(swept)

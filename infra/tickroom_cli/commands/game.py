@@ -51,11 +51,11 @@ def reopen(remote: Remote, game: str) -> Report:
 @game_argument
 @click.argument("account")
 @click.option("--reason", help="Shown to the player.")
-@click.option("--for", "seconds", type=Duration(), help="Such as 12h or 30d. By default, for good.")
+@click.option("--for", "for_s", type=Duration(), help="Such as 12h or 30d. By default, for good.")
 @remote_command
-def ban(remote: Remote, game: str, account: str, reason: str | None, seconds: int | None) -> Report:
+def ban(remote: Remote, game: str, account: str, reason: str | None, for_s: int | None) -> Report:
     """Keep an account out, and remove it from the rooms that are awake."""
-    done = remote.request("PUT", path("games", game, "bans", account), {"reason": reason, "seconds": seconds})
+    done = remote.request("PUT", path("games", game, "bans", account), {"reason": reason, "for_s": for_s})
     return done, f"{account} is banned, and was removed from {rooms_in(done)}."
 
 

@@ -25,7 +25,7 @@ _GAME_OVER = ("room_ended", "kicked")  # the rules may end any visit so
 _HOPELESS = (
     *("game_not_found", "game_closed", "kind_mismatch", "invalid_request", "invalid_options", "invalid_url"),
     *("guests_refused", "invalid_token", "token_expired", "unauthorized", "forbidden"),
-    *("too_few_tokens", "token_missing", "token_invalid", "host_not_trusted"),
+    *("too_few_tokens", "token_missing", "host_not_trusted"),
 )
 
 

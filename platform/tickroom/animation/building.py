@@ -85,7 +85,7 @@ def _classes(building: Building) -> tuple[list[type[Animated]], dict[str, str]]:
 
 def _check_class(cls: type[Entity]) -> None:
     if problem := _problem(cls):
-        raise BuildError(f"{cls.__name__} {problem}", *cls._source, code="animation_invalid")
+        raise BuildError(f"{cls.__name__} {problem}", *cls._source, code="invalid_animation")
     if issubclass(cls, Animated):
         Attributes(cls)
 

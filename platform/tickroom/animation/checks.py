@@ -39,7 +39,7 @@ class Declaration:
             return made
 
     def _error(self, message: str) -> BuildError:
-        return BuildError(f"{type(self).__name__}: {message}", *self._source, code="animation_invalid")
+        return BuildError(f"{type(self).__name__}: {message}", *self._source, code="invalid_animation")
 
     def _need(self, key: str, holds: bool, expected: str) -> None:
         if not holds:

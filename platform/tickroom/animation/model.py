@@ -89,7 +89,7 @@ class Model:
             with np.errstate(all="ignore"):  # what overflows is refused as out of range
                 yield
         except BuildError as error:
-            raise BuildError(error.message, self._path, code="model_invalid") from None
+            raise BuildError(error.message, self._path, code="invalid_model") from None
 
     def _bake(self, animation: Part) -> BakedClip:
         samplers, channels, seconds = animation.parts("samplers"), {}, 0.0

@@ -147,7 +147,7 @@ class AnimationSystem(System):
     def _kind(self, entity: Entity) -> Kind:
         if type(entity) not in self._kinds:
             name = type(entity).__name__
-            raise TickroomError("animation_invalid", f"{name} can only be a base class. {self._unfit[name]}")
+            raise TickroomError("invalid_animation", f"{name} can only be a base class. {self._unfit[name]}")
         return self._kinds[type(entity)]
 
     def _check(self, entity: Entity) -> None:

@@ -70,15 +70,16 @@ class Backend:
         *,
         kind: str | None = None,
         options: Fields | None = None,
-        seconds: float | None = None,
+        reserve_s: float | None = None,
     ) -> RoomInfo:
         """An unlisted room that only the accounts in `seats` can join, by its id. One `id` of yours makes one room."""
-        body = {"id": id, "seats": seats, "kind": kind, "options": options, "seconds": seconds}
+        body = {"id": id, "seats": seats, "kind": kind, "options": options, "reserve_s": reserve_s}
         return from_json(RoomInfo, await self._request("POST", f"{self._game_path}/matches", body))
 
-    async def reserve(self, room: str, seats: Mapping[str, Fields], *, seconds: float | None = None) -> None:
+    async def reserve(self, room: str, seats: Mapping[str, Fields], *, reserve_s: float | None = None) -> None:
         """Holds a seat for each account, or for none. The rules get an account's data as `seat.data`."""
-        await self._request("POST", f"/v1/rooms/{_escaped(room)}/reservations", {"seats": seats, "seconds": seconds})
+        body = {"seats": seats, "reserve_s": reserve_s}
+        await self._request("POST", f"/v1/rooms/{_escaped(room)}/reservations", body)
 
     async def command_room(self, room: str, name: str, arguments: Fields | None = None, *, id: str) -> Any:
         """Runs a `@backend_command` of the Room once for this `id`. Returns its reply, or raises its refusal."""

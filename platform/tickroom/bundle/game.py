@@ -46,7 +46,7 @@ class Game:
     def kind(self, name: str) -> RoomKind:
         known = self.build.manifest["kinds"]
         if name not in known:
-            raise TickroomError("no_such_kind", f"There is no room kind {name!r}.{near_name(name, known)}")
+            raise TickroomError("kind_not_found", f"There is no room kind {name!r}.{near_name(name, known)}")
         if name not in self._kinds:
             self._kinds[name] = RoomKind(self, known[name])
         return self._kinds[name]

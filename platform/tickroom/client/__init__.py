@@ -11,9 +11,9 @@ import aiohttp
 from tickroom.client.gateways import Gateways, RequestError
 from tickroom.client.seat import Seat, Transfer
 from tickroom.wire.replica import Event, Snapshot
-from tickroom.wire.session import Gap, Reset
+from tickroom.wire.session import Gap, Reply, Reset, Session
 
-__all__ = ["Event", "Gap", "RequestError", "Reset", "Seat", "Snapshot", "Transfer", "join"]
+__all__ = ["Event", "Gap", "Reply", "RequestError", "Reset", "Seat", "Session", "Snapshot", "Transfer", "join"]
 
 
 @asynccontextmanager
@@ -48,7 +48,7 @@ async def join(
         token, grant = await gateways.join(game, request, token, timeout_s)
         seat = Seat(gateways, grant, token, resume_s)
         try:
-            await seat.wait_until_seated(timeout_s)
+            await seat._wait_until_seated(timeout_s)
             yield seat
         finally:
             await seat.leave()

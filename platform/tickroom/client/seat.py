@@ -144,7 +144,7 @@ class Seat:
         self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def wait_until_seated(self, timeout_s: float) -> None:
+    async def _wait_until_seated(self, timeout_s: float) -> None:
         try:
             async with asyncio.timeout(timeout_s):
                 await self._until(lambda: self._session.snapshot is not None)

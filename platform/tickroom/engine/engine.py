@@ -86,7 +86,7 @@ class Engine(Bodies):
                 entry, arguments = stage.resume_step, ()
         if skipped:
             message = f"The tick's budget for moves is spent, so {skipped:,} of the bodies stood still."
-            faults.append(MoveFault(self._stage.first_skipped, "budget_exceeded", message, "", 0))
+            faults.append(MoveFault(self._stage.first_skipped, "tick_over_budget", message, "", 0))
         return Report([listed[index].entity for index in sorted(self._stage.changed[:changed])], sorted(faults), units)
 
     def ray(

@@ -59,7 +59,7 @@ class Interpreter(Memory):
             try:
                 return function(*arguments, **keywords)
             except budget.OverBudget as error:
-                raise _placed(Fault("budget_exceeded", MESSAGES["budget_exceeded"]), error) from None
+                raise _placed(Fault("over_budget", MESSAGES["over_budget"]), error) from None
             except Exception as error:
                 raise _placed(fault_from(error), error) from error
 

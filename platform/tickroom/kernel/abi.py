@@ -19,7 +19,7 @@ PAGE = 1 << 16
 
 MESSAGES = {
     "assertion_failed": "An assertion failed.",
-    "budget_exceeded": "The budget is spent.",
+    "over_budget": "The budget is spent.",
     "division_by_zero": "Division by zero.",
     "invalid_value": "A value is outside the range that this operation is defined for.",
     "index_out_of_range": "An index is out of range.",
@@ -43,7 +43,7 @@ class Meter(Struct):
     def charge(self, units: int) -> None:
         self.units_left -= units
         if self.units_left < 0:
-            raise Fault("budget_exceeded", "The budget is spent.")
+            raise Fault("over_budget", "The budget is spent.")
 
 
 class Site(NamedTuple):

@@ -71,4 +71,4 @@ class Frame:
         if self.source.in_game:
             left = self.out.temporary("i64", f"(i64.sub (i64.load (i32.const {METER_AT})) (i64.const 1))")
             self.out.emit(f"(i64.store (i32.const {METER_AT}) {left})")
-            self.fault_if(f"(i64.lt_s {left} (i64.const 0))", "budget_exceeded")
+            self.fault_if(f"(i64.lt_s {left} (i64.const 0))", "over_budget")

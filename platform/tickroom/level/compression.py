@@ -69,4 +69,4 @@ def _require(module: str, scheme: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ImportError:
         message = f"It is compressed with {scheme}, which needs an extra: run `pip install 'tickroom[{extra}]'`."
-        raise BuildError(message, code="missing_extra") from None
+        raise BuildError(message, code="extra_missing") from None

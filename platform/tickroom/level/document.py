@@ -26,7 +26,7 @@ _CHUNK_HEADER = struct.Struct("<I4s")
 
 
 def invalid(message: str) -> BuildError:
-    return BuildError(message, code="level_invalid")
+    return BuildError(message, code="invalid_level")
 
 
 def shown(text: str) -> str:

@@ -147,7 +147,7 @@ class Collider:
             raise Fault("invalid_shape", f"A collider needs a Box, Sphere or Capsule, not {self.shape!r}.")
         check_layer(self.layer)
 
-    def describe(self) -> dict[str, object]:
+    def _describe(self) -> dict[str, object]:
         """As a build's schema records it."""
         kind = "box" if self.shape.radius == 0.0 else "capsule" if self.shape.half.z else "sphere"
         return {"shape": kind, "size": [float(side) for side in self.shape.size()], "layer": self.layer}
@@ -161,8 +161,8 @@ class RigidCollider(Collider):
     points: tuple[Vec3, ...] = ()
     normals: tuple[Vec3, ...] = ()
 
-    def describe(self) -> dict[str, object]:
-        return super().describe() | ({"hull": [list(point) for point in self.points]} if self.points else {})
+    def _describe(self) -> dict[str, object]:
+        return super()._describe() | ({"hull": [list(point) for point in self.points]} if self.points else {})
 
 
 def check_layer(layer: object) -> None:

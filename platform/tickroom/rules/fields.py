@@ -16,6 +16,7 @@ from tickroom.rules.types import InvalidValue, Type
 T = TypeVar("T")
 Visibility = Literal["all", "owner", "team", "server"]
 REQUIRED: Any = object()
+RESERVED_PREFIX = "tickroom"  # of every name that a later release adds to a class that games derive from
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class DeclaredMeta(type):
         cls: Any = super().__new__(mcs, name, bases, namespace, **kwargs)
         caller = sys._getframe(1)
         cls._source = (caller.f_code.co_filename, caller.f_lineno)
+        _refuse_reserved_names(cls)
         cls._resolved = False
         cls._fields = {}
         for index, (key, (declared, declared_in)) in enumerate(_declarations(cls, namespace).items()):
@@ -101,6 +103,18 @@ class DeclaredMeta(type):
         if cls.__dictoffset__:  # a plain mixin brought room for any attribute
             cls.__setattr__ = _set_declared
         return typing.cast(DeclaredMeta, cls)
+
+
+def _refuse_reserved_names(cls: Any) -> None:
+    """A game's own name must never stand in for one of Tickroom's, in this release or a later one."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("tickroom.")]
+    private = {name for base in ours for name in vars(base) if name.startswith("_") and not name.endswith("__")}
+    for base in cls.__mro__:
+        if base in ours or (base is not cls and isinstance(base, DeclaredMeta)):
+            continue
+        for name in (*vars(base), *inspect.get_annotations(base)):
+            if name in private or name.lstrip("_").startswith(RESERVED_PREFIX):
+                raise BuildError(f"{base.__name__}.{name} needs another name: that one is Tickroom's.", *cls._source)
 
 
 def _set_declared(instance: object, name: str, value: Any) -> None:

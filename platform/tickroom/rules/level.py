@@ -41,7 +41,7 @@ class Level:
     def _pose(self, name: str) -> tuple[Vec3, float]:
         key = name if name in self._poses else self._groups.get(name, [name])[0]
         if key not in self._poses:
-            raise TickroomError("no_such_spot", f"The level has no spot {name!r}.{near_name(name, self._groups)}")
+            raise TickroomError("spot_not_found", f"The level has no spot {name!r}.{near_name(name, self._groups)}")
         return self._poses[key]
 
 

@@ -27,5 +27,5 @@ class Look:
         if self.color is not None and not re.fullmatch(r"#[0-9a-fA-F]{6}", self.color):
             raise ValueError(f"A Look's color is written like '#ffcc00', not {self.color!r}.")
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         return {"shape": self.shape, "color": self.color, "size": list(self.size), "model": self.model}

@@ -197,13 +197,13 @@ class Room(Queries):
         self._in_world.outlet.result(self.round, result)
 
     def call(
-        self, service: str, request: Record, *, then: Callable[..., object] | None = None, timeout: float = 30.0
+        self, service: str, request: Record, *, then: Callable[..., object] | None = None, timeout_s: float = 30.0
     ) -> None:
         """Posts a request to a service that the operator has named, once this step is committed.
 
         `then` is a method of the room or of an entity. It gets a `Reply`, and the request too if it takes one more.
         """
-        self._in_world.calls.call(service, request, then, timeout)
+        self._in_world.calls.call(service, request, then, timeout_s)
 
     def transfer(self, player: Player[Any, Any], to: Destination, data: Record | None = None) -> None:
         """Moves a player and its character to another room, if that room takes it. There `data` is `seat.data`."""
@@ -228,6 +228,6 @@ class Room(Queries):
         """A file under the game's `data` folder. Parse it in a `@derived` method, so that it is done once."""
         files = self._in_world.kind.data
         if name not in files:
-            raise TickroomError("no_such_data", f"The game has no file data/{name}.{near_name(name, files)}")
+            raise TickroomError("data_not_found", f"The game has no file data/{name}.{near_name(name, files)}")
         charge(10 + len(files[name]) // 16)
         return files[name]

@@ -73,8 +73,8 @@ class Declarations:
                     "name": name,
                     "player": issubclass(cls, Player),
                     "fields": _describe_fields(cls, kernel_fields.get(name, {})),
-                    "collider": cls.collider and cls.collider.describe(),
-                    "look": cls.look and cls.look.describe(),
+                    "collider": cls.collider and cls.collider._describe(),
+                    "look": cls.look and cls.look._describe(),
                 }
                 for name, cls in self.entities.items()
             ],

@@ -36,14 +36,14 @@ class Calls:
         self.pending = 0  # made by the running handler
         self._world = world
 
-    def call(self, service: str, request: Record, then: Any, timeout: float) -> None:
+    def call(self, service: str, request: Record, then: Any, timeout_s: float) -> None:
         world = self._world
         if not isinstance(service, str) or not NAME_PATTERN.fullmatch(service):
             raise ValueError(f"A service is called by the name that the operator gave it, not {service!r}.")
         if not isinstance(request, Record):
             raise TypeError(f"A call's request is a Record, not {request!r}.")
-        if not 0 < FLOAT.check(timeout) <= MAX_CALL_S:
-            raise ValueError(f"A call's timeout is above 0 and at most {MAX_CALL_S} seconds, not {timeout!r}.")
+        if not 0 < FLOAT.check(timeout_s) <= MAX_CALL_S:
+            raise ValueError(f"A call's timeout is above 0 and at most {MAX_CALL_S} seconds, not {timeout_s!r}.")
         if len(self.waiting) + self.pending >= MAX_CALLS:
             raise TickroomError("too_many_calls", f"{MAX_CALLS} calls are already waiting for their replies.")
         owner, method = (world.room, None) if then is None else world.schedule.named(then)
@@ -54,7 +54,7 @@ class Calls:
         charge(400 + len(pack_within(plain, MAX_EVENT_BYTES, "request")) // BYTES_PER_UNIT)
         self.pending += 1
         waiting = Waiting(owner._id, method, plain)
-        world.defer(partial(self._send, waiting, service, to_json(of.describe(), plain), round(timeout * 1000)))
+        world.defer(partial(self._send, waiting, service, to_json(of.describe(), plain), round(timeout_s * 1000)))
 
     def _send(self, waiting: Waiting, service: str, request: Any, timeout_ms: int) -> None:
         self.last += 1
@@ -72,7 +72,7 @@ class Calls:
 
     def _answer(self, handler: Callable[..., Any] | None, waiting: Waiting, called: Called) -> None:
         if handler is None:
-            raise TickroomError("handler_unknown", f"A call awaits {waiting.method}, which this build does not have.")
+            raise TickroomError("unknown_handler", f"A call awaits {waiting.method}, which this build does not have.")
         body, request = _expected(handler)
         into = Decoding(self._world.state.entities.get, lenient=True)
         reply: Reply[Any] = Reply(None, called.error, called.message)

@@ -104,6 +104,9 @@ class End:
     reason: str = "ended"
 
 
+REBUILT = End("its game was rebuilt with other fields")  # by `tickroom dev`; its seats close with `game_rebuilt`
+
+
 @dataclass(frozen=True)
 class Order:
     """A backend's command, to the room or to a character that it holds. Answers with the reply, as JSON.

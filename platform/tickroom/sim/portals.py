@@ -51,7 +51,7 @@ class Portals:
         if not isinstance(player, Player) or player.id not in self._world.seating.by_entity:
             raise TypeError(f"Only a seated player can be transferred, not {player!r}.")
         if to.kind not in kinds:
-            raise TickroomError("no_such_kind", f"There is no room kind {to.kind!r}.{near_name(to.kind, kinds)}")
+            raise TickroomError("kind_not_found", f"There is no room kind {to.kind!r}.{near_name(to.kind, kinds)}")
         if any(each is not None and not 0 < len(STR.check(each)) <= MAX_ROOM_NAME for each in (to.name, to.id)):
             raise ValueError(f"A room's name or id has from 1 to {MAX_ROOM_NAME} characters.")
         of = None if data is None else type_of(type(data))

@@ -94,7 +94,7 @@ class Schedule:
     def _call(self, handler: Callable[..., Any] | None, timer: Timer) -> None:
         charge(50)
         if handler is None:
-            raise TickroomError("timer_unknown", f"A timer names {timer.method}, which this build does not have.")
+            raise TickroomError("unknown_handler", f"A timer names {timer.method}, which this build does not have.")
         signature = self._world.kind.signature(handler.__func__)  # type: ignore[attr-defined]
         try:
             arguments = signature.decode(timer.arguments, Decoding(self._world.state.entities.get))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player, arriving
 from tickroom.rules.seat import Seat
-from tickroom.sim.journal import Attach, Closed, Drop, HandBack, Join, Leave, Offer, Peek, Recall, Reserve
+from tickroom.sim.journal import REBUILT, Attach, Closed, Drop, HandBack, Join, Leave, Offer, Peek, Recall, Reserve
 from tickroom.sim.leases import Leases
 from tickroom.sim.seats import Reservation, SeatState, display_name, read_character, read_options, write_character
 
@@ -145,8 +145,9 @@ class Seating:
         reason = self._world.ending
         if reason is not None:
             self.reservations.clear()
+            code = "game_rebuilt" if reason == REBUILT.reason else "room_ended"
             while self.seats:
-                self.unseat(next(iter(self.seats.values())), "room_ended", f"The room has ended: {reason}")
+                self.unseat(next(iter(self.seats.values())), code, f"The room has ended: {reason}")
             self._kicked.clear()
 
     def expire(self) -> None:

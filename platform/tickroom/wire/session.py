@@ -185,7 +185,9 @@ class Session:
 
     def _on_welcome(self, welcome: Mapping[str, Any], now_ms: float) -> list[Happening]:
         if welcome["version"] != messages.VERSION:
-            raise TickroomError("unsupported_version", f"The room speaks version {welcome['version']} of the protocol.")
+            raise TickroomError(
+                "unsupported_protocol", f"The room speaks version {welcome['version']} of the protocol."
+            )
         happenings = self._reconcile(welcome)
         schema = welcome["game"]["schema"]
         if self.game and self.game["schema"]["input"] != schema["input"]:

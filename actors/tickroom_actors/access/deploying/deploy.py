@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from tickroom.errors import TickroomError
+from tickroom.sim.journal import REBUILT
 from tickroom_actors.access.deploying.characters import Characters
 from tickroom_actors.access.deploying.moving import AWAKE, Mover
 from tickroom_actors.access.deploying.progress import Plan, Progress
@@ -118,7 +119,7 @@ class Deploy:
             by_id = {room.id: room for room in batch}
             withdrawn = sorted({room.save_build for room in batch}.union(self._leaving).intersection(self._withdrawn))
             for room, code, message in await self._spares.chore(self._build, "rooms", list(by_id), withdrawn, and_back):
-                if not (self._plan.afresh and code == "rules_fail"):  # an author wants to see that happen
+                if not (self._plan.afresh and code == "rules_failed"):  # an author wants to see that happen
                     await self._refuse_room(by_id[room], TickroomError(code, message))
             self._progress.rehearsed_rooms += len(batch)
 
@@ -128,7 +129,7 @@ class Deploy:
         if self._plan.afresh and not isinstance(error, Unavailable):
             with contextlib.suppress(TickroomError):
                 await self._switch()  # or its players, joining again, would start the old build
-                await self._mover.end(room.id, "rebuilt")
+                await self._mover.end(room.id, REBUILT.reason)
 
     async def _try_canaries(self, canaries: list[RoomRecord]) -> None:
         self._progress.step = "moving canaries"
@@ -155,7 +156,7 @@ class Deploy:
                 if room.state is State.ASIDE or (room.generation != generations[room.id] and room.crashes):
                     await self._refuse_room(room, TickroomError("canary_crashed", "Its process died."))
                 elif room.id not in faulty and (fault := await self._faults(room.id)):
-                    await self._refuse_room(room, TickroomError("rules_fail", fault))
+                    await self._refuse_room(room, TickroomError("rules_failed", fault))
 
     async def _faults(self, room: str) -> str | None:
         """The last fault of the room's rules, if there has been one since it was loaded."""

@@ -58,7 +58,7 @@ class RigidBody(Entity):
         if rigid is not None and not isinstance(rigid, Rigid):
             raise invalid(f"{cls.__name__}.rigid must be a Rigid, as in `rigid = Rigid(Sphere(0.5))`.")
         if rigid is not None:
-            cls.collider = rigid.collider()
+            cls.collider = rigid._collider()
             cls.look = cls.look or (Look("none") if rigid.trigger else None)
 
     if not TYPE_CHECKING:  # type checkers derive each subclass's arguments from its fields
@@ -79,7 +79,7 @@ class RigidBody(Entity):
 
     @property
     def centre_of_mass(self) -> Vec3:
-        return self.pos + self.rotation.normalized().rotate(self.rigid.centre)
+        return self.pos + self.rotation.normalized().rotate(self.rigid._centre)
 
     def vel_at(self, point: Vec3) -> Vec3:
         """The velocity of the part of it that is at a point in the world."""
@@ -94,7 +94,7 @@ class RigidBody(Entity):
     def apply_impulse(self, impulse: Vec3, at: Vec3 | None = None) -> None:
         """Changes its velocity at once. `at` is a point in the world; without it, the body is not set turning."""
         self._use("An impulse", impulse)
-        self.vel += scaled(impulse, self.rigid.inverse_mass)
+        self.vel += scaled(impulse, self.rigid._inverse_mass)
         if at is not None:
             self.apply_torque_impulse((at - self.centre_of_mass).cross(impulse))
 
@@ -146,9 +146,9 @@ class RigidBody(Entity):
 
     def _use(self, name: str, value: Vec3) -> None:
         charge(limits.CALL_UNITS)
-        if not self.rigid.dynamic:
+        if not self.rigid._dynamic:
             raise invalid(f"{name} cannot move a {type(self).__name__}, which is {self.rigid.motion}.")
         check_vector(name, value, limits.MAX_FORCE)
 
     def _spin_from(self, impulse: Vec3) -> Vec3:
-        return self.rigid.spin_from(impulse, self.rotation.normalized())
+        return self.rigid._spin_from(impulse, self.rotation.normalized())

@@ -46,7 +46,7 @@ def _check_joint(body: RigidBody, joint: Joint, entities: Mapping[int, Entity]) 
         return  # it has despawned, and the joint is gone with it
     if other is body or not isinstance(other, RigidBody | None):
         raise TickroomError("invalid_joint", f"{body!r} can be joined only to another rigid body, or to the world.")
-    if not (body.rigid.dynamic or (other and other.rigid.dynamic)):
+    if not (body.rigid._dynamic or (other and other.rigid._dynamic)):
         raise TickroomError("invalid_joint", f"A joint needs a dynamic body at one end, and {body!r} is not one.")
 
 

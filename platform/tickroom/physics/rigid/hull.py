@@ -25,9 +25,9 @@ class Hull:
         given = [Vec3(*map(float, point)) for point in given]
         faces = _wrap(given)
         self.points = tuple(given[index] for index in sorted({index for face in faces for index in face}))
-        self.triangles = tuple((given[a], given[b], given[c]) for a, b, c in faces)
+        self._triangles = tuple((given[a], given[b], given[c]) for a, b, c in faces)
         planes = {tuple(round(part, 9) for part in _plane(given, face)[0]): _plane(given, face) for face in faces}
-        self.planes = tuple(planes.values())
+        self._planes = tuple(planes.values())
         """Each face's outward normal, and how far along it the face lies."""
 
     def size(self) -> Vec3:

@@ -13,7 +13,7 @@ def centroid(shape: Shape | Hull) -> Vec3:
     if isinstance(shape, Shape):
         return Vec3()
     volume, moment = 0.0, Vec3()
-    for a, b, c in shape.triangles:
+    for a, b, c in shape._triangles:
         part = a.dot(b.cross(c))
         volume, moment = volume + part, moment + (a + b + c) * (part / 4.0)
     return moment / volume
@@ -38,7 +38,7 @@ def _spread(shape: Shape) -> Vec3:
 
 def _spread_of_hull(hull: Hull) -> Vec3:
     middle, volume, total = centroid(hull), 0.0, Vec3()
-    for triangle in hull.triangles:
+    for triangle in hull._triangles:
         a, b, c = (corner - middle for corner in triangle)
         part = a.dot(b.cross(c))
         squares = Vec3(*(p * p + q * q + r * r + p * q + q * r + r * p for p, q, r in zip(a, b, c, strict=True)))

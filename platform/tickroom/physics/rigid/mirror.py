@@ -82,10 +82,10 @@ class Mirror:
         if moved:
             centre, rotation = _centred(rigid, motion)
             solver.place(twin.handle, centre, rotation)
-            if rigid.free_spin != locks.ALL_FREE:
+            if rigid._free_spin != locks.ALL_FREE:
                 solver.set_inertia(twin.handle, rigid.mass, locks.locked_inertia(rigid, rotation))
         if (moved or motion != twin.motion) and rigid.motion != "static":
-            solver.launch(twin.handle, scaled(motion.vel, rigid.free), scaled(motion.spin, rigid.free_spin))
+            solver.launch(twin.handle, scaled(motion.vel, rigid._free), scaled(motion.spin, rigid._free_spin))
         twin.motion = motion
 
     def prepare(self, gravity: Vec3, seconds: float, loads: Mapping[int, Load]) -> list[Applied]:
@@ -97,7 +97,7 @@ class Mirror:
         applied = [(self.twins[key].handle, self.twins[key].rigid, *load) for key, load in sorted(loads.items())]
         for twin in self._held.values():
             rigid = twin.rigid
-            weight = (gravity - scaled(gravity, rigid.free)) * rigid.mass if rigid.dynamic else gravity * DRIVEN_KG
+            weight = (gravity - scaled(gravity, rigid._free)) * rigid.mass if rigid._dynamic else gravity * DRIVEN_KG
             applied.append((twin.handle, rigid, -weight, ZERO))
         return applied
 
@@ -105,7 +105,7 @@ class Mirror:
         solver = self.solver
         for each in applied:
             solver.load(*each)
-        locked = [(twin, solver.read(twin.handle)) for twin in self._held.values() if twin.rigid.locked]
+        locked = [(twin, solver.read(twin.handle)) for twin in self._held.values() if twin.rigid._locked]
         solver.step()
         for twin, before in locked:
             locks.hold(solver, twin.handle, twin.rigid, before)
@@ -115,8 +115,8 @@ class Mirror:
         twins, changed = self.moving.values(), []
         readings = self.solver.read_all([twin.handle for twin in twins])
         for twin, (pos, rotation, vel, spin) in zip(twins, readings, strict=True):
-            if twin.rigid.off_centre:
-                pos = Vec3(*pos) - Quat(*rotation).rotate(twin.rigid.centre)
+            if twin.rigid._off_centre:
+                pos = Vec3(*pos) - Quat(*rotation).rotate(twin.rigid._centre)
             motion = rounded(pos, rotation, vel, spin)
             if motion != twin.motion:
                 changed.append(twin)
@@ -129,7 +129,7 @@ class Mirror:
     def _load_terrain(self, seconds: float) -> None:
         terrain, spare = self.terrain, KNOCK_SPEED + self._gravity.length() * seconds
         for key, twin in self.moving.items() if terrain.unloaded else ():
-            if twin.rigid.dynamic:
+            if twin.rigid._dynamic:
                 terrain.cover(key, twin.motion.pos, twin.reach + (twin.motion.vel.length() + spare) * seconds)
 
     def _tables(self) -> tuple[dict[int, Twin], ...]:
@@ -143,7 +143,7 @@ class Mirror:
         self.put(twin, motion, anew=True)
         if rigid.motion != "static" and isinstance(entity, RigidBody):
             self.moving[entity.id] = twin
-        if rigid.motion == "kinematic" or rigid.locked:
+        if rigid.motion == "kinematic" or rigid._locked:
             self._held[entity.id] = twin
         if watches(type(entity)):
             self.watching[entity.id] = twin
@@ -171,11 +171,11 @@ class Mirror:
     def _join(self, twin: Twin, joint: Joint) -> list[int]:
         """pybullet's own fixed joint turns both bodies the same way, so ours is three pins round the point."""
         if joint.to:
-            other, centre = self.twins[joint.to].handle, self.twins[joint.to].rigid.centre
+            other, centre = self.twins[joint.to].handle, self.twins[joint.to].rigid._centre
         else:
             self._anchor = self.solver.add_anchor() if self._anchor is None else self._anchor
             other, centre = self._anchor, ZERO
-        here, there, turned = joint.here - twin.rigid.centre, joint.there - centre, joint.turned.normalized()
+        here, there, turned = joint.here - twin.rigid._centre, joint.there - centre, joint.turned.normalized()
         offsets = [axis * (twin.reach + here.length()) for axis in AXES] if joint.fixed else [ZERO]
         return [self.solver.pin(twin.handle, other, here + each, there + turned.rotate(each)) for each in offsets]
 
@@ -188,4 +188,4 @@ def _motion_of(entity: Entity) -> Motion:
 
 def _centred(rigid: Rigid, motion: Motion) -> tuple[Vec3, Quat]:
     rotation = motion.rotation.normalized()
-    return motion.pos + rotation.rotate(rigid.centre), rotation
+    return motion.pos + rotation.rotate(rigid._centre), rotation

@@ -30,7 +30,7 @@ class Physics:
         self.iterations = int(within("iterations", iterations, 1, limits.MAX_ITERATIONS))
         self.automatic = bool(automatic)
 
-    def rate(self, tick_hz: int) -> int:
+    def _rate(self, tick_hz: int) -> int:
         """By default a whole number of steps fits a tick, so that bodies go as far in each."""
         return self.hz or (ceil(USUAL_HZ / tick_hz) * tick_hz if tick_hz else USUAL_HZ)
 

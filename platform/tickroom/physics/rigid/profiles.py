@@ -25,7 +25,7 @@ class Filter(NamedTuple):
 
 
 def filter_of(rigid: Rigid) -> Filter:
-    return Filter(False, 0, 0) if rigid.trigger else Filter(rigid.dynamic, rigid.layer, rigid.collides_with)
+    return Filter(False, 0, 0) if rigid.trigger else Filter(rigid._dynamic, rigid.layer, rigid.collides_with)
 
 
 def scenery_filter(layer: int) -> Filter:
@@ -47,7 +47,7 @@ def traits_of(classes: Iterable[type[Entity]]) -> dict[type[Entity], Rigid]:
     }
     seen = 0
     for rigid in own.values():
-        seen |= rigid.collides_with if rigid.dynamic or rigid.trigger else 0
+        seen |= rigid.collides_with if rigid._dynamic or rigid.trigger else 0
     others = [cls for cls in classes if cls not in own and cls.collider and cls.collider.layer & seen]
     return own | {cls: _stand_in(cls) for cls in others}
 

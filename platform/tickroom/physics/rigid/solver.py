@@ -74,19 +74,19 @@ class Solver:
 
     def add(self, rigid: Rigid, centre: Vec3, rotation: Quat) -> int:
         mass = {"dynamic": rigid.mass, "kinematic": DRIVEN_KG, "static": 0.0}[rigid.motion]
-        handle = self._body(mass, self._shape(rigid.shape, rigid.centre), centre, rotation)
+        handle = self._body(mass, self._shape(rigid.shape, rigid._centre), centre, rotation)
         self._call(
             "changeDynamics",
             handle,
             -1,
             lateralFriction=rigid.friction,
             restitution=rigid.restitution,
-            linearDamping=rigid.damping if rigid.dynamic else 0.0,
-            angularDamping=rigid.spin_damping if rigid.dynamic else 0.0,
+            linearDamping=rigid.damping if rigid._dynamic else 0.0,
+            angularDamping=rigid.spin_damping if rigid._dynamic else 0.0,
             **({"ccdSweptSphereRadius": CCD_SHARE * _inner_radius(rigid)} if rigid.ccd else {}),
         )
         if mass:
-            self.set_inertia(handle, mass, rigid.inertia if rigid.dynamic else Vec3(mass, mass, mass))
+            self.set_inertia(handle, mass, rigid._inertia if rigid._dynamic else Vec3(mass, mass, mass))
         return self._filtered(handle, filter_of(rigid))
 
     def add_scenery(self, shape: Shape, pos: Vec3, rotation: Quat, layer: int) -> int:
@@ -144,7 +144,7 @@ class Solver:
         centre, rotation, vel, spin = self.read(handle)
         bullet.applyExternalForce(handle, -1, force, centre, bullet.WORLD_FRAME, client)
         if torque != ZERO:
-            self.launch(handle, vel, Vec3(*spin) + rigid.spin_from(torque * self.dt, Quat(*rotation)))
+            self.launch(handle, vel, Vec3(*spin) + rigid._spin_from(torque * self.dt, Quat(*rotation)))
 
     def contacts(self, handle: int = -1) -> Sequence[Any]:
         """Of one body, which comes first in each, or of all."""
@@ -196,7 +196,7 @@ class Solver:
 
 
 def _inner_radius(rigid: Rigid) -> float:
-    shape, centre = rigid.shape, rigid.centre
+    shape, centre = rigid.shape, rigid._centre
     if isinstance(shape, Hull):
-        return max(min(offset - normal.dot(centre) for normal, offset in shape.planes), 0.0)
+        return max(min(offset - normal.dot(centre) for normal, offset in shape._planes), 0.0)
     return max(0.5 * min(shape.size()) - centre.length(), 0.0)

@@ -102,7 +102,7 @@ class Stepper:
             body = self._entities.get(key)
             if isinstance(body, RigidBody) and (load := (body.pending_force, body.pending_torque)) != NO_LOAD:
                 self.write(body, {"pending_force": ZERO, "pending_torque": ZERO}, in_handler)
-                loads[key] = load if body.rigid.dynamic else NO_LOAD
+                loads[key] = load if body.rigid._dynamic else NO_LOAD
         return loads
 
     def _place_walkers(self, rides: Mapping[int, Ride]) -> None:

@@ -44,7 +44,7 @@ class RigidSystem(System):
             if (mesh := building.meshes[name]) is not None:
                 tiles[name] = f"{building.prefix}{hashlib.sha256(name.encode()).hexdigest()[:8]}.tiles"
                 building.folder.add(tiles[name], terrain.cut(mesh), public=False)
-        return {"hz": _settings_of(building.declared.room).rate(building.config.settings["tick_hz"]), "tiles": tiles}
+        return {"hz": _settings_of(building.declared.room)._rate(building.config.settings["tick_hz"]), "tiles": tiles}
 
     def __init__(self, world: World, built: Mapping[str, Any]) -> None:
         super().__init__(world, built)
@@ -90,8 +90,8 @@ class RigidSystem(System):
     ) -> None:
         """Another system's push on a dynamic body, with the pose that it corrected it to."""
         rigid = body.rigid
-        pos = body.pos if pos is None else body.pos + scaled(pos - body.pos, rigid.free)
-        vel, spin = body.vel + scaled(impulse, rigid.inverse_mass), body.spin + body._spin_from(torque_impulse)
+        pos = body.pos if pos is None else body.pos + scaled(pos - body.pos, rigid._free)
+        vel, spin = body.vel + scaled(impulse, rigid._inverse_mass), body.spin + body._spin_from(torque_impulse)
         motion = tamed(rounded(pos, body.rotation if rotation is None else rotation.normalized(), vel, spin))
         self._stepper.write(body, motion._asdict(), in_handler)
         if not in_handler:
@@ -223,7 +223,7 @@ def _settings_of(room: type) -> Physics:
 
 def _price(body: RigidBody) -> int:
     """Its share of one step."""
-    parts = (body.rigid.motion != "static") + body.rigid.locked + sum(3 if each.fixed else 1 for each in body.joints)
+    parts = (body.rigid.motion != "static") + body.rigid._locked + sum(3 if each.fixed else 1 for each in body.joints)
     return limits.MOVING_UNITS * parts + limits.WATCH_UNITS * watches(type(body))
 
 

@@ -43,46 +43,46 @@ class Rigid:
     ) -> None:
         self.shape = _checked_shape(shape)
         self.motion: Motion = motion or ("static" if trigger else "dynamic")
-        self.dynamic = self.motion == "dynamic"
+        self._dynamic = self.motion == "dynamic"
         self.mass = within("mass", mass, limits.MIN_MASS_KG, limits.MAX_MASS_KG)
         # Two bodies' values are multiplied, so with 1 a wall or a platform is like the level.
-        usual_friction, usual_restitution = (0.6, 0.0) if self.dynamic else (1.0, 1.0)
+        usual_friction, usual_restitution = (0.6, 0.0) if self._dynamic else (1.0, 1.0)
         self.friction = within("friction", usual_friction if friction is None else friction, 0.0, 10.0)
         self.restitution = within("restitution", usual_restitution if restitution is None else restitution, 0.0, 1.0)
         self.damping = within("damping", damping, 0.0, 1.0)
         self.spin_damping = within("spin_damping", spin_damping, 0.0, 1.0)
-        self.free, self.free_spin = _free_axes("lock", lock), _free_axes("lock_spin", lock_spin)
-        self.locked = bool(lock or lock_spin)
+        self._free, self._free_spin = _free_axes("lock", lock), _free_axes("lock_spin", lock_spin)
+        self._locked = bool(lock or lock_spin)
         self.ccd, self.trigger = bool(ccd), bool(trigger)
         self.layer = (PICKUP if trigger else SOLID) if layer is None else layer
         self.collides_with = collides_with
         self._check(centre_of_mass)
-        self.centre = (centroid(shape) if centre_of_mass is None else centre_of_mass) if self.dynamic else Vec3()
-        self.off_centre = self.centre != Vec3()
-        self.inertia = inertia(shape, self.mass)
-        self.inverse_mass = self.free / self.mass if self.dynamic else Vec3()
+        self._centre = (centroid(shape) if centre_of_mass is None else centre_of_mass) if self._dynamic else Vec3()
+        self._off_centre = self._centre != Vec3()
+        self._inertia = inertia(shape, self.mass)
+        self._inverse_mass = self._free / self.mass if self._dynamic else Vec3()
 
-    def collider(self) -> RigidCollider:
+    def _collider(self) -> RigidCollider:
         shape, motion = self.shape, "static" if self.trigger else self.motion  # nobody rides or pushes a trigger
         if isinstance(shape, Hull):
-            normals = tuple(normal for normal, _ in shape.planes)
+            normals = tuple(normal for normal, _ in shape._planes)
             return RigidCollider(Box(shape.size()), self.layer, motion, shape.points, normals)
         return RigidCollider(shape, self.layer, motion)
 
-    def spin_from(self, impulse: Vec3, rotation: Quat) -> Vec3:
+    def _spin_from(self, impulse: Vec3, rotation: Quat) -> Vec3:
         """What a torque impulse adds to the spin of a body that is turned so."""
-        if not self.dynamic:
+        if not self._dynamic:
             return Vec3()
-        local = rotation.inverse().rotate(scaled(impulse, self.free_spin))
-        turning = Vec3(local.x / self.inertia.x, local.y / self.inertia.y, local.z / self.inertia.z)
-        return scaled(rotation.rotate(turning), self.free_spin)
+        local = rotation.inverse().rotate(scaled(impulse, self._free_spin))
+        turning = Vec3(local.x / self._inertia.x, local.y / self._inertia.y, local.z / self._inertia.z)
+        return scaled(rotation.rotate(turning), self._free_spin)
 
     def _check(self, centre_of_mass: Vec3 | None) -> None:
         if self.motion not in typing.get_args(Motion):
             raise invalid(f"A body's motion is 'dynamic', 'kinematic' or 'static', not {self.motion!r}.")
-        if self.trigger and self.dynamic:
+        if self.trigger and self._dynamic:
             raise invalid("Nothing holds a trigger up, so its motion must be 'static' or 'kinematic'.")
-        if not self.dynamic and (self.locked or self.ccd or centre_of_mass is not None):
+        if not self._dynamic and (self._locked or self.ccd or centre_of_mass is not None):
             raise invalid("Only a dynamic body can have lock, lock_spin, ccd or centre_of_mass.")
         if centre_of_mass is not None:
             check_vector("centre_of_mass", centre_of_mass, limits.MAX_SIZE_M)

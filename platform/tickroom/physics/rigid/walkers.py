@@ -60,7 +60,7 @@ def stand_in(walker: Entity, body: RigidBody | None) -> Motion:
     """How the solver sees a walker: standing where its move left it, or going along with its platform."""
     pos, vel = walker.pos, ZERO
     if body is not None and body.rigid.motion != "static":
-        pos, vel = (pos + CLEARANCE, ZERO) if body.rigid.dynamic else (pos, _vel_at(body, pos))
+        pos, vel = (pos + CLEARANCE, ZERO) if body.rigid._dynamic else (pos, _vel_at(body, pos))
     return tamed(Motion(pos, turn(walker.heading), vel, ZERO))
 
 
@@ -69,7 +69,7 @@ def loads(
 ) -> Iterator[tuple[int, Load]]:
     """What walkers do to dynamic bodies, by body."""
     for key, ride in rides.items():
-        if ride.standing and entities[ride.body].rigid.dynamic:
+        if ride.standing and entities[ride.body].rigid._dynamic:
             yield ride.body, _weight_load(entities[key], ride, entities[ride.body], gravity)
     for key, push in pushes.items():
         yield push.body, _push_load(entities[key], push, entities[push.body], seconds)
@@ -81,7 +81,7 @@ def _push_load(walker: Entity, push: Push, body: RigidBody, seconds: float) -> L
     point = Vec3(push.point.x, push.point.y, centre.z)
     lever = (point - centre).cross(direction)
     lever = lever - lever.limited(STEADY_SHARE * min(body.rigid.shape.size()))
-    give = direction.dot(scaled(direction, body.rigid.inverse_mass)) + lever.dot(body._spin_from(lever))
+    give = direction.dot(scaled(direction, body.rigid._inverse_mass)) + lever.dot(body._spin_from(lever))
     behind = (push.vel - body.vel).dot(direction) - body.spin.dot(lever)
     force = min(max(behind, 0.0) / (give * seconds), _pusher(walker).force) if give > 1e-12 else 0.0
     return direction * force, lever * force

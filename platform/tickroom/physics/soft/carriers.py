@@ -41,19 +41,19 @@ def pose_of(entity: Entity, bone: str = "") -> Pose:
 
 
 def is_dynamic(entity: Entity) -> bool:
-    return isinstance(entity, RigidBody) and entity.rigid.dynamic
+    return isinstance(entity, RigidBody) and entity.rigid._dynamic
 
 
 def centre_of(entity: Entity) -> Vec3:
     """The origin of its frame, relative to its `pos`."""
-    return entity.rigid.centre if isinstance(entity, RigidBody) else ORIGIN
+    return entity.rigid._centre if isinstance(entity, RigidBody) else ORIGIN
 
 
 def shape_numbers(entity: Entity) -> Sequence[float]:
     """What follows the frame in a script's obstacle."""
     assert entity.collider is not None
     shape, own = entity.collider.shape, entity.rigid.shape if isinstance(entity, RigidBody) else None
-    planes = own.planes if isinstance(own, Hull) else ()
+    planes = own._planes if isinstance(own, Hull) else ()
     facets = [part for normal, offset in planes for part in (*normal, offset)]
     return (*-centre_of(entity), *UPRIGHT, *shape.half, shape.radius, len(planes), *facets)
 
@@ -75,7 +75,7 @@ def retraced(body: RigidBody, now: Pose, last: Sequence[float] | None, seconds: 
 
 def react(body: RigidBody, centre: Pose, impulse: Vec3, torque: Vec3, *, in_handler: bool) -> None:
     rigid: Any = body._in_world.systems["rigid"]
-    pos = centre.pos - centre.rotation.rotate(body.rigid.centre)
+    pos = centre.pos - centre.rotation.rotate(body.rigid._centre)
     rigid.shove(body, impulse, torque, pos, centre.rotation, in_handler=in_handler)
 
 

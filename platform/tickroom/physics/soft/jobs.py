@@ -68,13 +68,13 @@ class Frames:
         key = str(entity.id)
         if key in self.ends:
             return self._use(key)
-        if not (isinstance(entity, RigidBody) and entity.rigid.dynamic):
+        if not (isinstance(entity, RigidBody) and entity.rigid._dynamic):
             return self.following(entity)
         self._bodies[key], vel = entity, entity.vel
-        now = carriers.pose_of(entity).times(entity.rigid.centre, UPRIGHT)
+        now = carriers.pose_of(entity).times(entity.rigid._centre, UPRIGHT)
         start = carriers.retraced(entity, now, self._last.get(key), self._seconds)
         (x, y, z), end = entity.inverse_inertia(), (*now.pos, *now.rotation)
-        script = (*start.pos, *start.rotation, *end, True, *vel, *entity.rigid.inverse_mass, *x, *y, *z)
+        script = (*start.pos, *start.rotation, *end, True, *vel, *entity.rigid._inverse_mass, *x, *y, *z)
         return self._add(key, (*end, *vel), script)
 
     def reactions(self, machine: Machine) -> list[Reaction]:
@@ -86,7 +86,7 @@ class Frames:
             if any(found[7:]) or tuple(found[:3]) != self.ends[key][:3]:
                 impulse = Vec3(*found[7:10])
                 reactions.append(Reaction(body, Pose.of(found), impulse, Vec3(*found[10:])))
-                self.ends[key] = (*found[:7], *(body.vel + scaled(impulse, body.rigid.inverse_mass)))
+                self.ends[key] = (*found[:7], *(body.vel + scaled(impulse, body.rigid._inverse_mass)))
         return reactions
 
     def _add(self, key: str, end: Numbers, script: Numbers) -> int:

@@ -136,7 +136,7 @@ class SoftSystem(System):
         self.world.moved_units += self.world.kind.tick_units - left
         if skipped:
             message = f"The tick's budget for ropes and cloth is spent, so {len(skipped)} of them stood still."
-            self._report(skipped[0], "budget_exceeded", message)
+            self._report(skipped[0], "tick_over_budget", message)
         return kept
 
     def _fail(self, things: Iterable[SoftBody], culprit: SoftBody, error: TickroomError) -> None:

@@ -137,7 +137,7 @@ class Hero(Player["Place", Controls]):
         if self.ordering or len(self.bag) >= BAG_SIZE:
             raise Refuse("not_now", "Your last order is on its way." if self.ordering else "Your bag is full.")
         self.ordering = True
-        self.room.call("shop", Order(account=self.seat.account, ware=ware), then=self.on_receipt, timeout=60.0)
+        self.room.call("shop", Order(account=self.seat.account, ware=ware), then=self.on_receipt, timeout_s=60.0)
 
     def on_receipt(self, reply: Reply[Receipt], order: Order) -> None:
         self.ordering = False

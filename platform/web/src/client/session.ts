@@ -136,7 +136,7 @@ export class Session {
 
   #onWelcome(welcome: Welcome): Greeting {
     if (welcome.version !== VERSION) {
-      throw new TickroomError("unsupported_version", `The room speaks version ${welcome.version} of the protocol.`);
+      throw new TickroomError("unsupported_protocol", `The room speaks version ${welcome.version} of the protocol.`);
     }
     const reset = this.#reconcile(welcome);
     this.#welcome = welcome;

@@ -86,7 +86,7 @@ export interface GameInfo {
   readonly schema: Schema;
   readonly level: Level | null;
   readonly kernel: { readonly wasm: string; readonly layout: string } | null;
-  readonly tunables: Readonly<Record<string, number | boolean>>;
+  readonly tunables: Readonly<Record<string, number | boolean | string>>;
   /** The bindings of game.toml, by control name. */
   readonly controls: Readonly<Record<string, unknown>>;
   /** What the room's engine systems tell a viewer, by system. */

@@ -146,7 +146,7 @@ export function ban(game: string, account = ""): Action {
     async run(form) {
       const seconds = form.hours.value ? Math.round(form.hours.valueAsNumber * 3600) : null;
       const path = at`games/${game}/bans/${form.account.value}`;
-      return `Banned, and removed from ${changed(await ask("PUT", path, { seconds, ...reasonOf(form) }))}.`;
+      return `Banned, and removed from ${changed(await ask("PUT", path, { for_s: seconds, ...reasonOf(form) }))}.`;
     },
   };
 }

@@ -109,12 +109,12 @@ function unloadable({ scripts, systems }: GameInfo): string {
 function showEnding({ reason }: Room): void {
   if (!reason || reason.code === "left") return;
   const title = ENDINGS.get(reason.code) ?? "You are no longer in the room";
-  const ended = reason.code === "room_ended";
+  const rebuilt = reason.code === "game_rebuilt";
+  const ended = rebuilt || reason.code === "room_ended";
   const address = new URL(location.href);
   if (ended) for (const key of ["id", "code", "spectate"]) address.searchParams.delete(key);
   notices.card("ending", title, reason.message, link("button primary", address.href, "Play again"), homeLink());
-  // `tickroom dev` ends a room for this reason when its fields have changed.
-  if (ended && reason.message.endsWith("rebuilt")) location.replace(address);
+  if (rebuilt) location.replace(address);
 }
 
 function showBuildError(error: string | null): void {
