@@ -27,7 +27,7 @@ lint: setup
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	for game in $(dir $(wildcard platform/tickroom/starters/*/rules.py)); do \
-		MYPYPATH=$$game $(BIN)/mypy $$(ls $$game*.py | grep -v /test_) || exit 1; done
+		MYPYPATH=$$game $(BIN)/mypy --explicit-package-bases $$(ls $$game*.py | grep -v /test_) || exit 1; done
 	$(NPM) run check
 
 bench: .venv/.bench-installed

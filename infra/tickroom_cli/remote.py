@@ -95,7 +95,7 @@ class Remote:
                     connection.request(method, self._parts.path + path, data, headers)
                 yield connection.getresponse()
         except (OSError, http.client.HTTPException) as error:
-            raise TickroomError("unreachable", f"No gateway answers at {self.url}: {error}.") from error
+            raise TickroomError("gateway_unreachable", f"No gateway answers at {self.url}: {error}.") from error
         except ValueError as error:  # its text would quote the header
             raise TickroomError("invalid_token", f"{OPERATOR_TOKEN_VARIABLE} cannot be sent in a header.") from error
 

@@ -123,7 +123,7 @@ def test_the_command_refuses_with_a_code(model, tmp_path):
         return result.exit_code and (result.exit_code, json.loads(result.stdout)["error"]["code"])
 
     assert code(tmp_path / "none.glb") == (1, "level_missing")
-    assert code(model.glb(), "--out", tmp_path / "no/folder.npz") == (1, "write_failed")
+    assert code(model.glb(), "--out", tmp_path / "no/folder.npz") == (1, "file_unwritable")
     model.json["nodes"][0]["skin"] = 0
     assert code(model.glb()) == (1, "level_moves")
     assert code(model.glb(), "--rest-pose") == 0

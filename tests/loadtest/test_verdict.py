@@ -128,7 +128,7 @@ def test_misuse_exits_with_2_and_names_the_cause(arguments, cause):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "code"), [("", "unreachable"), ("--sign", "key_missing"), ("--tokens absent", "invalid_plan")]
+    ("arguments", "code"), [("", "gateway_unreachable"), ("--sign", "key_missing"), ("--tokens absent", "invalid_plan")]
 )
 def test_what_is_missing_is_named_before_any_load(arguments, code):
     done = loadtest("arena", "--json", *arguments.split())

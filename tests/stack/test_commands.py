@@ -78,7 +78,7 @@ def test_remote_commands_say_what_is_wrong(stack, tmp_path):
     assert error_code(rooms(stack.url)) == "token_missing"
     assert error_code(rooms(stack.url, TICKROOM_OPERATOR_TOKEN="wrong")) in ("unauthorized", "invalid_token")
     assert error_code(rooms(stack.url, TICKROOM_OPERATOR_TOKEN="two\nlines")) == "invalid_token"
-    assert error_code(rooms(nowhere, **SECRETS)) == "unreachable"
+    assert error_code(rooms(nowhere, **SECRETS)) == "gateway_unreachable"
     assert error_code(stack.run("recall", "no-such-game", "someone", "--json")) == "game_not_found"
     assert rooms("127.0.0.1", **SECRETS).returncode == 2
     assert error_code(tickroom("rooms", "--json", "--url", nowhere, cwd=stack.data.parent)) == "token_missing"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tickroom.errors import TickroomError
+from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Backend, RedisBackend
 from tickroom_actors.store.builds import Builds
 from tickroom_actors.store.errands import Errands
@@ -13,6 +15,8 @@ from tickroom_actors.store.results import Results
 from tickroom_actors.store.rooms import RoomStore
 
 __all__ = ["Store"]
+
+STORE_FORMAT = 1
 
 
 class Store:
@@ -29,8 +33,16 @@ class Store:
 
     @classmethod
     async def open(cls, url: str) -> Store:
-        """Connects to one Redis or to a Cluster, and refuses one that is too old or may evict keys."""
-        return cls(await RedisBackend.open(url))
+        """Connects to one Redis or a Cluster. Refuses one that is too old, may evict keys or has a newer layout."""
+        redis = await RedisBackend.open(url)
+        try:
+            if (found := int(await redis.call("GET", keys.FORMAT) or 1)) > STORE_FORMAT:
+                message = f"The data in Redis has format {found}; this Tickroom reads up to {STORE_FORMAT}."
+                raise TickroomError("store_too_new", message)
+        except BaseException:
+            await redis.close()
+            raise
+        return cls(redis)
 
     async def ping(self) -> None:
         await self.redis.call("EXISTS", "tr:ping")

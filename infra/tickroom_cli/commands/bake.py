@@ -50,7 +50,7 @@ def _write(level: BakedLevel, out: Path) -> None:
         with out.open("wb") as stream:  # given a name, numpy would add a suffix to it
             np.savez(stream, vertices=level.vertices, indices=level.indices)
     except OSError as error:
-        raise TickroomError("write_failed", f"{out} cannot be written: {error.strerror}.") from None
+        raise TickroomError("file_unwritable", f"{out} cannot be written: {error.strerror}.") from None
 
 
 def _report(level: BakedLevel) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def command(folder: Path, starter: str, as_json: bool) -> None:
         _copy(starter_folder(starter), folder)
         _set_keys(folder / "game.toml", {"id": game, "title": title})
     except OSError as error:
-        raise TickroomError("write_failed", f"{folder} cannot be written: {error.strerror}.") from None
+        raise TickroomError("file_unwritable", f"{folder} cannot be written: {error.strerror}.") from None
     if as_json:
         print_json({"game": game, "folder": str(folder), "from": starter})
         return

@@ -16,7 +16,7 @@ from tickroom_cli.output import format_table, json_option, printable, progress
 from tickroom_cli.remote import Remote, url_option
 
 _FOLLOW_S = 0.5
-_PASSING = ("unreachable", "store_unavailable", "shutting_down", "bad_answer")
+_PASSING = ("gateway_unreachable", "store_unavailable", "shutting_down", "bad_answer")
 _SEAT_COLUMNS = ("seat", "account", "name", "connected", "entity")
 
 room_argument = click.argument("room")

@@ -93,4 +93,4 @@ def unanswered(error: Exception) -> RetryableError:
         return RetryableError("connection_closed", "The connection was closed before any answer.")
     if isinstance(error, OSError) and error.errno in _OUT_OF_SOCKETS:
         return RetryableError("generator_sockets", f"The generator cannot open a socket: {error.strerror}.")
-    return RetryableError("unreachable", f"The gateway did not answer: {str(error) or type(error).__name__}.")
+    return RetryableError("gateway_unreachable", f"The gateway did not answer: {str(error) or type(error).__name__}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from tickroom_cli.remote import Remote
 
 MAX_FILE_BYTES = 2**31  # unpacked
 _PARTS = "replay-1.msgpack"
+_ANY_PARTS = re.compile(r"replay-\d+\.msgpack")
 _BUILDS = "builds/"
 
 
@@ -35,6 +37,8 @@ class Recording:
             with zipfile.ZipFile(path) as archive:
                 if sum(each.file_size for each in archive.infolist()) > MAX_FILE_BYTES:
                     raise _unreadable("it is too large")
+                if any(name != _PARTS and _ANY_PARTS.fullmatch(name) for name in archive.namelist()):
+                    raise TickroomError("replay_too_new", "The replay was saved by a newer Tickroom.")
                 archives = [archive.read(name) for name in archive.namelist() if name.startswith(_BUILDS)]
                 return cls._of(_read_parts(archive.read(_PARTS)), archives)
         except (OSError, zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:

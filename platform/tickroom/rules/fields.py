@@ -93,7 +93,7 @@ class DeclaredMeta(type):
         cls: Any = super().__new__(mcs, name, bases, namespace, **kwargs)
         caller = sys._getframe(1)
         cls._source = (caller.f_code.co_filename, caller.f_lineno)
-        _refuse_reserved_names(cls)
+        _refuse_reserved_names(cls, namespace)
         cls._resolved = False
         cls._fields = {}
         for index, (key, (declared, declared_in)) in enumerate(_declarations(cls, namespace).items()):
@@ -105,14 +105,13 @@ class DeclaredMeta(type):
         return typing.cast(DeclaredMeta, cls)
 
 
-def _refuse_reserved_names(cls: Any) -> None:
+def _refuse_reserved_names(cls: Any, namespace: dict[str, Any]) -> None:
     """A game's own name must never stand in for one of Tickroom's, in this release or a later one."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith("tickroom.")]
     private = {name for base in ours for name in vars(base) if name.startswith("_") and not name.endswith("__")}
-    for base in cls.__mro__:
-        if base in ours or (base is not cls and isinstance(base, DeclaredMeta)):
-            continue
-        for name in (*vars(base), *inspect.get_annotations(base)):
+    mixins = [base for base in cls.__mro__ if not isinstance(base, DeclaredMeta) and base is not typing.Generic]
+    for base in (each for each in (cls, *mixins) if each not in ours):
+        for name in (*(namespace if base is cls else vars(base)), *inspect.get_annotations(base)):
             if name in private or name.lstrip("_").startswith(RESERVED_PREFIX):
                 raise BuildError(f"{base.__name__}.{name} needs another name: that one is Tickroom's.", *cls._source)
 

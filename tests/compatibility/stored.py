@@ -1,0 +1,118 @@
+"""Writes the data set of this release: `PYTHONPATH=tests python -m compatibility.stored FOLDER`.
+
+Put Redis 7.0 on PATH first, since a later Redis's export does not load into an earlier one.
+"""
+
+import asyncio
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from support.games import make_build
+from support.gateways import OPERATOR, open_front
+from support.hosts import LocalHosts
+from support.operating import Operator
+from support.servers import RedisServer
+from tickroom.bundle.builder import build_game
+from tickroom.client import join
+from tickroom.starters import starter_folder
+
+SECRET = "not-a-secret-but-for-the-stored-data-set"
+LIMITS = {"guest_s": 100 * 365 * 86_400}
+VAULT = """
+class Sum(Record):
+    gold: int
+
+class Saver(Player["Vault"]):
+    gold: int = field(0, character=True, visible="owner")
+
+    @command
+    def earn(self) -> int:
+        self.gold += 1
+        self.room.minted += 1
+        self.room.report(Sum(gold=self.gold))
+        return self.gold
+
+    @backend_command
+    def credit(self, amount: int) -> int:
+        self.gold += amount
+        return self.gold
+
+class Vault(Room):
+    minted: int = 0
+
+    def on_create(self) -> None:
+        self.alarm(self.now + 3e9, self.ring)
+
+    def on_join(self, seat: Seat) -> Saver:
+        return Saver()
+
+    def ring(self) -> None:
+        self.minted = -1
+"""
+VAULT_TOML = 'id = "vault"\ntick_hz = 0\nnamed_rooms = "anyone"\nreplay_days = 365\ngrace_s = inf\n'
+
+
+def starter(name):
+    folder = starter_folder(name)
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*") if path.suffix != ".pyc"}
+    return make_build("", files=files | {"game.toml": b"replay_days = 365\n" + files["game.toml"]})
+
+
+async def write(folder, redis_url):
+    async with (
+        LocalHosts(redis_url, spares=3, sweep=False, checkpoint_s=600, node="node") as hosts,
+        open_front(redis_url, LIMITS, secret=SECRET) as front,
+    ):
+        operator, facts = Operator(front), {}
+        for build in (make_build(VAULT, VAULT_TOML), starter("arena"), build_game(starter_folder("playground"))):
+            await operator.store.builds.publish(build)
+        for game in ("arena", "playground"):
+            facts[game] = await _walk(operator, hosts, game)
+        facts["vault"] = await _save_up(operator, hosts)
+        (folder / "studio.tickroom").write_bytes((await front.post("/v1/export", OPERATOR)).ok)
+        saved = await operator.run("replay", facts["arena"]["room"], "--save", "arena.replay", "--json", cwd=folder)
+        facts["replay"] = json.loads(saved.stdout)
+    (folder / "facts.json").write_text(json.dumps(facts, indent=1) + "\n")
+
+
+async def _walk(operator, hosts, game):
+    """Arena's host is killed, which leaves a journal tail. The playground is put to sleep."""
+    async with join(operator.url, game, room="kept") as seat:
+        seat.send(x=1.0, jump=True)
+        for _ in range(40):
+            await seat.snapshot()
+        await seat.leave()
+    contents = (await operator.get(f"rooms/{seat.room}"))["contents"]
+    await (hosts.kill(seat.room) if game == "arena" else operator.post(f"rooms/{seat.room}/sleep"))
+    kinds = sorted(each["kind"] for each in contents["entities"])
+    return {"room": seat.room, "token": seat.token, "tick": seat.latest.tick, "kinds": kinds}
+
+
+async def _save_up(operator, hosts):
+    """Ann's character is at home. Bob's is held by a dead room, and its gold is only in that room's journal."""
+    async with join(operator.url, "vault", room="asleep") as ann:
+        for _ in range(3):
+            await ann.command("earn")
+        await ann.leave()
+    await operator.post(f"rooms/{ann.room}/sleep")
+    await operator.post(f"games/vault/accounts/{ann.account}/commands", name="credit", arguments={"amount": 10}, id="a")
+    (await operator.ask("PUT", "games/vault/bans/cheat", reason="<é>")).ok  # noqa: B018 - it asserts
+    guest = await operator.front.guest()
+    grant = (await operator.front.join(guest["token"], "vault", room="crashed")).ok
+    await (await operator.front.connect(grant["url"])).close()
+    path = f"games/vault/accounts/{guest['account']}/commands"
+    await operator.post(path, name="credit", arguments={"amount": 5}, id="b")
+    await hosts.kill(grant["room"])
+    return {
+        "ann": {"room": ann.room, "account": ann.account, "token": ann.token},
+        "bob": {"room": grant["room"], **guest},
+    }
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]).resolve()
+    target.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch, RedisServer(Path(scratch)) as server:
+        asyncio.run(write(target, server.url))
