@@ -3,7 +3,8 @@
     python loadtests/bench_move.py [--moves 20]
 
 A pause is the time from a player's last frame on one build to its first on the next, in ticks. With no pause at all,
-frames are one tick apart. Starts its own `tickroom dev`. Needs ../shared beside the checkout. Prints JSON.
+frames are one tick apart. Starts its own `tickroom dev`. Needs ../shared beside the checkout. Prints JSON,
+and exits 1 if the target is missed.
 """
 
 import argparse
@@ -63,7 +64,7 @@ async def measure(stack: DevStack, edited: Path, moves: int) -> dict[str, float]
     return medians | {"longest_pause_ticks": max(pauses), "target_ticks": TARGET_TICKS, "sockets_closed": closed}
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--moves", type=int, default=20)
     moves = parser.parse_args().moves
@@ -73,7 +74,8 @@ def main() -> None:
         with DevStack(Path(scratch), game) as stack:
             figures = asyncio.run(measure(stack, edited, moves))
     print(json.dumps({"moves": moves} | {name: round(value, 2) for name, value in figures.items()}, indent=2))
+    return int(figures["median_pause_ticks"] > TARGET_TICKS or figures["sockets_closed"] > 0)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -3,7 +3,7 @@
     python loadtests/bench_transfer.py [--transfers N] [--seconds S]
 
 Starts its own `tickroom dev`. A transfer is timed at the client, from sending the command until the other room's first
-state has come; its target is a median of 6 ticks. Prints JSON.
+state has come; its target is a median of 6 ticks. Prints JSON, and exits 1 if that is missed.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from tickroom.backend import Backend
 from tickroom.client import Seat, join
@@ -27,6 +28,7 @@ from support.stacks import DevStack
 from support.studio import RULES, SECRET, TOML, open_service
 from support.towns import TOWN, cross
 
+TARGET_TICKS = 6
 CALLS = 60  # made at once in each phase, of the 64 that a room may have waiting
 
 
@@ -35,7 +37,7 @@ def spread(values: list[float]) -> dict[str, float]:
     return {"median": round(statistics.median(values), 2), "p99": round(p99, 2)}
 
 
-async def time_transfers(url: str, count: int) -> dict[str, object]:
+async def time_transfers(url: str, count: int) -> dict[str, Any]:
     """One player stays in each room, so that both are live."""
     async with join(url, "town"), join(url, "town", kind="dungeon"), join(url, "town") as seat:
         tick_s, ticks, chance = 1 / seat.game["tick_hz"], [], random.Random(0)
@@ -68,7 +70,7 @@ async def time_backends(url: str, token: str, seconds: float) -> dict[str, objec
         return report
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--transfers", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=5.0, help="with each kind of backend")
@@ -79,7 +81,8 @@ def main() -> None:
             report = asyncio.run(time_transfers(stack.url, arguments.transfers))
             report |= asyncio.run(time_backends(stack.url, stack.operator_token, arguments.seconds))
     print(json.dumps(report, indent=2))
+    return int(report["transfer_ticks"]["median"] > TARGET_TICKS)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

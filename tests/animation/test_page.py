@@ -95,7 +95,8 @@ async def test_the_server_finds_a_bone_where_the_browser_drew_it(chromium, front
     # The play page reloads for a new build. A studio's own page need not, so the viewer must follow by itself.
     await tab.read("navigation.addEventListener('navigate', (event) => event.preventDefault())")
     larger = character.replace('"body": BODY, "arm": ARM', '"arm": ARM, "body": BODY')
-    await hosts.rooms.move_game("hall", await deploy(front, larger.replace("layers=", "scale=2.0, layers=")))
+    build = await deploy(front, larger.replace("layers=", "scale=2.0, layers="))
+    assert (await front.post("/v1/games/hall/deploys", OPERATOR, json={"build": build, "live": True})).ok
     await tab.until("viewer.bone(1, 'head')?.getWorldPosition(new viewer.three.Vector3()).z > 1")
     fired = await tab.read("me.shots.length")
     await tab.until(f"me.shots.slice({fired + 3}).some((shot) => shot.miss_then < 0.001)")

@@ -20,7 +20,8 @@ from support.deployments import DEPLOY, DEPLOYMENTS, DOT_ENV, PUBLIC_URL, compos
 from support.servers import RedisServer, redis_program, wait_until
 from support.stacks import environment
 from tickroom_cli import conda
-from tickroom_cli.commands import node, warden
+from tickroom_cli import service
+from tickroom_cli.commands import node
 from tickroom_cli.main import main
 
 TESTS = Path(__file__).parents[1]
@@ -103,7 +104,7 @@ def test_a_node_does_not_guess_between_addresses(addresses, monkeypatch):
 
 
 async def test_a_warden_stops_though_a_cancellation_is_dropped(monkeypatch):
-    monkeypatch.setattr(warden, "_CANCEL_AGAIN_S", 0.01)
+    monkeypatch.setattr(service, "_CANCEL_AGAIN_S", 0.01)
     started, ended = asyncio.Event(), asyncio.Event()
 
     async def work():
@@ -115,7 +116,7 @@ async def test_a_warden_stops_though_a_cancellation_is_dropped(monkeypatch):
         finally:
             ended.set()
 
-    task = asyncio.create_task(warden._stoppable(work()))
+    task = asyncio.create_task(service.stoppable(work()))
     await started.wait()
     task.cancel()
     await asyncio.wait([task], timeout=10)

@@ -101,6 +101,8 @@ class Chaos:
             case "freeze":
                 victim.frozen = True
                 outside(seconds, victim.thaw)
+                if victim.host.room and self.random.random() < 0.5:  # the moment when only the fence holds
+                    cosmos.storage.on_takeover[keys.room(victim.host.room)[0]] = victim.thaw
             case "cut off":
                 victim.cut_off = True
                 outside(seconds, setattr, victim, "cut_off", False)

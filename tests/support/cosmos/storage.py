@@ -21,6 +21,7 @@ class Storage:
         self.down, self.loss, self.mutated = False, 0.0, False
         self.trace = hashlib.sha256()
         self.writes = []  # (process, script, time) of each script that ran
+        self.on_takeover = {}  # by a room's record: what to call when it next gets an owner
         self._shas, self._owners = {}, {}
 
     def run(self, process, script, script_keys, arguments):
@@ -34,6 +35,7 @@ class Storage:
         self.writes.append((process, script.name, clock()))
         if script.name == "activate" and reply[0] == b"ok":
             self._owners[script_keys[0]] = arguments[0]
+            outside(0, self.on_takeover.pop(script_keys[0], lambda: None))
         elif watched and (after := self._head(script_keys)) != before:
             self._witness(script_keys, arguments[1], before, after)
         return reply
@@ -52,10 +54,10 @@ class Storage:
     def _witness(self, script_keys, activation, before, after):
         room, (seq, save_seq, *_) = keys.room_of(script_keys[0].encode()), after
         self.cosmos.require(self._owners.get(script_keys[0]) == activation, f"two writers in room {room}")
-        self.cosmos.require(int(seq) >= int(before[0]), f"room {room} went back")
         if seq != before[0]:
             whole = int(save_seq) + self.client.llen(script_keys[1]) == int(seq)
             self.cosmos.require(whole, f"a hole in the journal of room {room}")
+        self.cosmos.require(int(seq) >= int(before[0]), f"room {room} went back")
 
     def remember(self, room):
         """Returns a function that makes Redis forget every later write to the room."""
