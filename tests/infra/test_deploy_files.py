@@ -19,8 +19,7 @@ import pytest
 from support.deployments import DEPLOY, DEPLOYMENTS, DOT_ENV, PUBLIC_URL, compose_file, kubernetes_objects
 from support.servers import RedisServer, redis_program, wait_until
 from support.stacks import environment
-from tickroom_cli import conda
-from tickroom_cli import service
+from tickroom_cli import conda, service
 from tickroom_cli.commands import node
 from tickroom_cli.main import main
 
