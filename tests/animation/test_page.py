@@ -92,8 +92,6 @@ async def test_the_server_finds_a_bone_where_the_browser_drew_it(chromium, front
     assert len(exact) >= 5  # a stalled machine may outlast the rewind
     assert all(each["part"] for each in exact) and max(each["miss_now"] for each in exact) > 0.05
 
-    # The play page reloads for a new build. A studio's own page need not, so the viewer must follow by itself.
-    await tab.read("navigation.addEventListener('navigate', (event) => event.preventDefault())")
     larger = character.replace('"body": BODY, "arm": ARM', '"arm": ARM, "body": BODY')
     build = await deploy(front, larger.replace("layers=", "scale=2.0, layers="))
     assert (await front.post("/v1/games/hall/deploys", OPERATOR, json={"build": build, "live": True})).ok

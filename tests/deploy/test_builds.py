@@ -132,3 +132,38 @@ async def test_a_page_takes_a_new_kernel_from_another_origin_without_a_reload(st
             await studio.deploy(arena(7.0, "// another view"), live=True)
         await tab.until(f"room.status === 'live' && room.seat === {seat} && !window.marked")
     await cache.cleanup()
+
+
+TWO_HALLS = """
+class Guest(Player):
+    @command
+    def travel(self) -> None:
+        self.room.transfer(self, Destination("yard"))
+
+class Hall(Room):
+    def on_join(self, seat: Seat) -> Guest:
+        return Guest()
+"""
+WASHING = """
+    def tick(self) -> None:
+        if not self.all(Line):
+            self.spawn(Line().between(Vec3(2, 0, 1), Vec3(4, 0, 1))).anchor(0)
+
+from tickroom.physics.soft import Cord, Rope
+
+class Line(Rope):
+    cord = Cord()
+"""
+
+
+async def test_a_page_draws_the_ropes_that_a_deploy_or_a_portal_brings_without_a_reload(studio, chromium):
+    toml = 'id = "halls"\n[kinds.hall]\nclass = "Hall"\n[kinds.yard]\nclass = "Hall"\n'
+    is_drawn = "room.snapshot.entities.some(({ id }) => viewer.scene.getObjectByName(`soft:${id}`))"
+    await studio.deploy(make_build(TWO_HALLS, toml))
+    tab = await play(chromium, studio.front.url, "halls")
+    await tab.until("viewer && (window.unbroken = true)")
+    await studio.deploy(make_build(TWO_HALLS + WASHING, toml), live=True)
+    await tab.until(is_drawn)
+    await tab.read("room.command('travel').catch(() => {})")
+    await tab.until(f"room.game.kind === 'yard' && {is_drawn}")
+    assert (await tab.read("window.unbroken"), tab.errors) == (True, [])

@@ -1,7 +1,7 @@
 /** The play page: takes a seat, says what is going on, and hands the room to the game's view. */
 
 import { join, TickroomError } from "../client/index";
-import type { GameInfo, JoinOptions, Room } from "../client/types.js";
+import type { JoinOptions, Room } from "../client/types.js";
 import type { Viewer, ViewerOptions } from "../viewer/types.js";
 import { playPath, settleAddress, shareLink, wantedGame, wantedSeat } from "./address.js";
 import { fillBar } from "./bar.js";
@@ -83,7 +83,7 @@ async function runView(room: Room): Promise<void> {
 }
 
 function watch(room: Room): void {
-  const loaded = unloadable(room.game);
+  const loaded = room.game.scripts;
   let timer: number | undefined;
   room.on("status", (status) => {
     clearTimeout(timer);
@@ -97,13 +97,9 @@ function watch(room: Room): void {
   room.on("warning", ({ message }) => notices.pass(message));
   room.on("event", ({ name, data }) => name === "Notice" && notices.pass(String(data.text)));
   room.on("buildError", showBuildError);
-  room.on("game", (game) => unloadable(game) !== loaded && location.reload());
+  // A page cannot unload scripts, so a build that changes them gets a new page, in the same seat.
+  room.on("game", ({ scripts }) => scripts !== loaded && location.reload());
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-}
-
-/** What a page cannot unload. A build that changes it gets a new page, in the same seat. */
-function unloadable({ scripts, systems }: GameInfo): string {
-  return JSON.stringify([scripts, systems]);
 }
 
 function showEnding({ reason }: Room): void {

@@ -40,6 +40,7 @@ export class DefaultViewer implements Viewer {
   #left = new AbortController();
   #level = new DrawnLevel(null, []);
   #levelKey = "";
+  #systemNames = "";
   #watched = 0;
   #lastMs: number | null = null;
   #drawnMe: Entity | null = null;
@@ -72,7 +73,7 @@ export class DefaultViewer implements Viewer {
   async start(): Promise<void> {
     this.#ended.signal.addEventListener(
       "abort",
-      this.#room.on("game", () => void this.#showGame()),
+      this.#room.on("game", () => this.#onGame()),
     );
     this.#ended.signal.addEventListener(
       "abort",
@@ -117,8 +118,11 @@ export class DefaultViewer implements Viewer {
     this.#frame.remove();
   }
 
-  /** A system, and its frame listeners, last only as long as the stay in one room. */
+  /** Takes the place of the systems that were attached, and of their frame listeners. */
   #attachSystems(): Promise<void> {
+    this.#left.abort();
+    this.#left = new AbortController();
+    this.#systemNames = Object.keys(this.#room.game.systems).join();
     const signal = AbortSignal.any([this.#ended.signal, this.#left.signal]);
     const onFrame = (listener: FrameListener) => {
       const stop = signal.aborted ? () => {} : this.onFrame(listener);
@@ -140,11 +144,15 @@ export class DefaultViewer implements Viewer {
     });
   }
 
+  /** A system follows a new build by itself, but the build may bring one more. */
+  #onGame(): void {
+    void this.#showGame();
+    if (Object.keys(this.#room.game.systems).join() !== this.#systemNames) void this.#attachSystems();
+  }
+
   /** Entity ids mean other things in the new room, and its kind may use other systems. */
   #onTransfer(): void {
     const { game, snapshot } = this.#room;
-    this.#left.abort();
-    this.#left = new AbortController();
     this.#figures.reset(game.schema.entities);
     this.orbit.yaw = snapshot.me?.heading ?? this.orbit.yaw;
     void this.#attachSystems();
