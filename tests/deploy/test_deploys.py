@@ -1,16 +1,21 @@
 """Deploys and rollbacks, through a real gateway, real hosts and Redis."""
 
 import asyncio
+from importlib import metadata
+from types import SimpleNamespace
 
 import pytest
 
 from support.gateways import OPERATOR, eventually
 from support.mint import ADDED, CENTS, FIRST, FORWARD, UNMIGRATED, mint
+from tickroom.bundle.builder import build_game
 from tickroom.errors import TickroomError
 from tickroom.sim.seats import read_character
+from tickroom.starters import starter_folder
 from tickroom_actors.access.deploying import deploy as deploying
 from tickroom_actors.access.deploying.progress import Plan
 from tickroom_actors.draining import publish_nodes
+from tickroom_actors.host import chores
 from tickroom_actors.store.copies import Copies
 
 
@@ -196,6 +201,16 @@ async def test_requirements_are_asked_of_every_node(studio):
     error = (await studio.deploy(mint(requirement="msgpack")))["error"]
     assert error["code"] == "requirements_unchecked" and "silent" in error["message"]
     assert (await studio.deploys())["current"] == current
+
+
+async def test_rigid_bodies_are_refused_where_a_node_lacks_pybullet(studio, monkeypatch):
+    def version(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(chores, "metadata", SimpleNamespace(**vars(metadata) | {"version": version}))
+    error = (await studio.deploy(build_game(starter_folder("playground"))))["error"]
+    assert (error["code"], "lacks pybullet" in error["message"]) == ("requirements_missing", True)
+    assert (await studio.deploy(mint()))["state"] == "done"
 
 
 async def test_with_no_host_to_rehearse_in_nothing_moves(studio):

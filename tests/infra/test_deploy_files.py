@@ -43,6 +43,8 @@ def need_namespaces():
     need("unshare", "ip", "nginx", "openssl")
     if subprocess.run([*NAMESPACES, "true"], capture_output=True).returncode:
         pytest.skip("needs root, to make namespaces")
+    if any(Path(each).is_relative_to("/tmp") for each in (TESTS, sys.prefix)):
+        pytest.skip("needs a checkout outside /tmp, which each machine has its own of")
 
 
 def certify(folder):

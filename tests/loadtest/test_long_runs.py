@@ -1,6 +1,7 @@
 """Workers, the web UI, the installed wheel, and runs in which something goes wrong."""
 
 import asyncio
+import json
 import shutil
 import subprocess
 import sys
@@ -88,10 +89,10 @@ def test_a_join_that_can_never_work_ends_the_run_with_advice(stack, counter):
 
 
 def test_players_go_on_playing_through_a_portal(stack):
-    leaving = 'self.room.transfer(self, Destination(name=f"room-{self.room.random.randrange(2)}"))'
-    deploy(stack, "long-portals", rules=COUNTER.replace('raise Refuse("no")', leaving))
+    leaving = 'self.room.transfer(self, Destination("main", name=f"room-{self.room.random.randrange(2)}", options=RED))'
+    deploy(stack, "long-portals", rules=COUNTER.replace('raise Refuse("no")', leaving) + 'RED = {"colour": "red"}')
     summary = run(stack.url, "long-portals", "--players", 2, "--stay", 12, "--commands", 4, "--rounds", 1, *RED)
-    assert summary["ok"], summary
+    assert summary["ok"], json.dumps(summary)
     assert any(counts(stack, "long-portals", name).get("moved") for name in ("room-0", "room-1"))
 
 

@@ -51,7 +51,11 @@ class Deploy:
         plan = self._plan
         manifest = await self._store.builds.manifest(self._build)
         await self._find_withdrawn()
-        if requirements := manifest.get("requirements"):
+        requirements = list(manifest["requirements"])
+        # `dev` serves its other games without it, and tells whoever joins this one.
+        if not plan.afresh and any("rigid" in kind["systems"] for kind in manifest["kinds"].values()):
+            requirements.append("pybullet")
+        if requirements:
             self._progress.step = "checking requirements"
             await check_requirements(self._store, self._spares, requirements)
         async with self._spares.wanting(self._wanted):

@@ -141,7 +141,8 @@ function buttonsOf(binding: Binding): readonly string[] {
 }
 
 function helpFor(binding: Binding): string[][] {
-  const label = (name: string) => name.replace(/^(Key|Digit)/, "").replace("MouseLeft", "Click");
+  const label = (name: string) =>
+    name.replace(/^(?:Key|Digit|(Shift|Control|Alt)Left)/, "$1").replace("MouseLeft", "Click");
   const { name } = binding.control;
   if (binding.source === "move.y" || binding.source === "stick.y") return [["WASD", "move"]];
   if (binding.source === "digits") return [["0–9", name]];
