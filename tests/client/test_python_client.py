@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from aiohttp import test_utils, web
 
 from support.lines import Line
 from support.servers import free_port
@@ -98,3 +99,19 @@ async def test_a_refused_join_names_its_cause(stack):
             async with join(url, game, options=options):
                 pass
         assert refusal.value.code == code
+
+
+async def test_a_join_that_runs_out_of_time_keeps_the_last_cause():
+    answers = [web.json_response({"error": {"code": "load_failed", "message": "Why."}}, status=503)]
+    answers[0].headers["Retry-After"] = "0"
+
+    async def answer(request):
+        return answers.pop() if answers else await asyncio.Future()
+
+    app = web.Application()
+    app.router.add_post("/v1/games/game/join", answer)
+    async with test_utils.TestServer(app) as server:
+        with pytest.raises(RequestError) as refusal:
+            async with join(str(server.make_url("")), "game", token="token", timeout_s=2):
+                pass
+    assert refusal.value.code == "load_failed"

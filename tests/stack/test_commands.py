@@ -12,11 +12,15 @@ from pathlib import Path
 import psutil
 import pytest
 
+from support.hosts import LocalHosts
 from support.servers import free_port
 from support.stacks import OPERATOR_TOKEN, tickroom
 from support.witness import LEDGER, until
+from tickroom.bundle.builder import build_game
 from tickroom.client import join
+from tickroom.starters import starter_folder
 from tickroom_actors.ray_node import prune_logs
+from tickroom_cli.stack import games
 
 SECRETS = {"TICKROOM_SECRET": "s" * 32, "TICKROOM_OPERATOR_TOKEN": OPERATOR_TOKEN}
 
@@ -142,3 +146,13 @@ def test_a_node_keeps_the_logs_of_living_actors_and_only_the_newest_of_the_rest(
         os.utime(tmp_path / name, (age, age))
     prune_logs(tmp_path, keep=1)
     assert {each.name for each in tmp_path.iterdir()} == {*names[:2], names[-1]}
+
+
+async def test_dev_sets_aside_only_the_games_that_lack_their_engine(redis_url, monkeypatch):
+    monkeypatch.setattr(games, "find_spec", lambda name: None)
+    builds = [build_game(starter_folder(name)) for name in ("playground", "quiz")]
+    async with LocalHosts(redis_url) as hosts:
+        for build in builds:
+            await games.install(hosts.store, build)
+        assert list(await hosts.store.builds.games()) == ["quiz"]
+    assert "tickroom[physics]" in games.obstacle(builds[0])

@@ -27,7 +27,7 @@ from tickroom_cli.output import progress
 from tickroom_cli.remote import OPERATOR_TOKEN_VARIABLE
 from tickroom_cli.service import SECRET_VARIABLE, open_store
 from tickroom_cli.stack.data_folder import DataFolder
-from tickroom_cli.stack.games import Games, install
+from tickroom_cli.stack.games import Games, install, obstacle
 from tickroom_cli.stack.ray_node import RayNode, default_capacity
 from tickroom_cli.stack.redis_server import EmbeddedRedis
 from tickroom_gateway.server import serve
@@ -128,5 +128,5 @@ def _greet(url: str, games: Games) -> None:
     click.echo(f"\nTickroom is running at {click.style(url, bold=True)}\n")
     width = max(len(build.game) for build in games.builds.values())
     for build in games.builds.values():
-        click.echo(f"  {build.game:{width}}  {url}/play/{build.game}")
+        click.echo(f"  {build.game:{width}}  {obstacle(build) or f'{url}/play/{build.game}'}")
     click.echo("\nSave a game's file to rebuild it. Ctrl-C saves every room and stops.")

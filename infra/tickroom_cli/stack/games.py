@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import watchfiles
@@ -12,6 +13,7 @@ from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
 from tickroom_actors.access import Rooms
 from tickroom_actors.access.deploying.progress import Plan, Progress
+from tickroom_actors.access.deploying.requirements import needs_pybullet
 from tickroom_actors.store import Store
 from tickroom_cli.output import progress
 from tickroom_cli.stack.builder import build_apart
@@ -21,10 +23,17 @@ Report = Callable[[str, str | None], None]  # tells a game's pages of a build er
 _NOT_SOURCE = ("__pycache__", "node_modules")
 
 
+def obstacle(build: Build) -> str | None:
+    """Why this machine cannot run it."""
+    if needs_pybullet(build.manifest) and not find_spec("pybullet"):
+        return "It needs pybullet. Run `pip install 'tickroom[physics]'`, and start again."
+    return None
+
+
 async def install(store: Store, build: Build) -> bool:
     """Makes a build current and moves its game's rooms to it. Returns whether it replaced another."""
     previous = (await store.builds.games()).get(build.game)
-    if previous == build.id:
+    if previous == build.id or obstacle(build):
         return False
     await store.builds.put(build)
     rooms = Rooms(store)
@@ -66,6 +75,8 @@ class Games:
 
     async def watch(self, store: Store, report: Report) -> None:
         """Runs until it is cancelled."""
+        for build in self.builds.values():
+            report(build.game, obstacle(build))
         async for changes in watchfiles.awatch(*self._folders, watch_filter=self._is_source, debounce=1000, step=100):
             for folder in self._folders:
                 if any(Path(path).is_relative_to(folder) for _, path in changes):
@@ -76,7 +87,7 @@ class Games:
                         progress(f"{game} did not build, so its rooms stay as they were.\n  {error}")
                         report(game, str(error))
                     else:
-                        report(game, None)
+                        report(game, obstacle(self.builds[folder]))
 
     async def _rebuild(self, folder: Path, store: Store) -> None:
         (build,) = await build_apart([folder], self._log)

@@ -49,12 +49,16 @@ class Gateways:
         """Returns the token, which is a new guest's if none was given, and the gateway's grant of a seat."""
         loop = asyncio.get_running_loop()
         deadline = loop.time() + timeout_s
+        refusal: RequestError | None = None
         while True:
             left_s = min(REQUEST_S, max(0.1, deadline - loop.time()))
             try:
                 token = token or str((await self._post("/v1/guests", {}, None, left_s))["token"])
                 return token, await self._post(f"/v1/games/{quote(game, safe='')}/join", request, token, left_s)
             except RequestError as error:
+                if refusal and not error.status and left_s < REQUEST_S:
+                    raise refusal from None  # it names the cause, unlike an attempt that was cut short
+                refusal = error
                 if error.retry_after_s is None or loop.time() + error.retry_after_s >= deadline:
                     raise
                 await asyncio.sleep(error.retry_after_s * random.uniform(1, 1.25))

@@ -12,7 +12,7 @@ from tickroom.sim.journal import REBUILT
 from tickroom_actors.access.deploying.characters import Characters
 from tickroom_actors.access.deploying.moving import AWAKE, Mover
 from tickroom_actors.access.deploying.progress import Plan, Progress
-from tickroom_actors.access.deploying.requirements import check_requirements
+from tickroom_actors.access.deploying.requirements import check_requirements, needs_pybullet
 from tickroom_actors.access.deploying.spares import Spares
 from tickroom_actors.errors import Moved, StoreUnavailable, Unavailable
 from tickroom_actors.store import Store
@@ -52,8 +52,7 @@ class Deploy:
         manifest = await self._store.builds.manifest(self._build)
         await self._find_withdrawn()
         requirements = list(manifest["requirements"])
-        # `dev` serves its other games without it, and tells whoever joins this one.
-        if not plan.afresh and any("rigid" in kind["systems"] for kind in manifest["kinds"].values()):
+        if needs_pybullet(manifest) and not plan.afresh:  # `dev` has looked for it already
             requirements.append("pybullet")
         if requirements:
             self._progress.step = "checking requirements"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -16,6 +17,10 @@ from tickroom_actors.store import Store
 from tickroom_actors.tasks import clock
 
 _POLL_S = 0.2
+
+
+def needs_pybullet(manifest: Mapping[str, Any]) -> bool:
+    return any("rigid" in kind["systems"] for kind in manifest["kinds"].values())
 
 
 async def check_requirements(store: Store, spares: Spares, requirements: Sequence[str]) -> None:
