@@ -1,6 +1,6 @@
 """Compares a room of 50 tumbling bodies with a bare pybullet loop of the same scene, and times a checkpoint.
 
-    python loadtests/bench_rigid.py [--hz 120] [--rounds 7]
+    python loadtests/bench_rigid.py [--hz 120] [--rounds 15]
 
 The bare loop only steps: it reads nothing back. It exits 1 if a figure misses its target.
 """
@@ -114,7 +114,7 @@ def one_round(game, hz, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hz", type=int, default=120, help=f"the solver's rate, a multiple of {HZ}")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     given = parser.parse_args()
     game = load_game(yard_build(RULES.replace("RATE", str(given.hz)), PIT))
     rounds = [one_round(game, given.hz, seed) for seed in range(given.rounds)]

@@ -41,6 +41,10 @@ class Tasks:
         await asyncio.wait([task])
         return task.result()
 
+    async def finished(self, key: Hashable) -> None:
+        if task := self._shared.get(key):
+            await asyncio.wait([task])
+
     def cancel(self) -> None:
         for task in self._running:
             task.cancel()

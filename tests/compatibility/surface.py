@@ -120,13 +120,13 @@ def configuration():
     variables = {name for text in _sources() for name in re.findall(r'"(TICKROOM_[A-Z_]*[A-Z])"', text)}
     variables |= {settings._variable(name) for name in (*settings._TEXTS, *settings._LISTS)}
     variables |= {settings._variable(f"limit_{each.name}") for each in dataclasses.fields(settings.Limits)}
-    yield from sorted(variables)
+    yield from sorted(variables - {"TICKROOM_LOG_SOCKET"})  # a node sets it for its own actors
 
 
 def error_codes():
-    """Every text that the source passes for a parameter named `code`."""
+    """Every text that the source passes for a parameter named `code`. test_docs.py holds the others to the manual."""
     nodes = [node for text in _sources() for node in ast.walk(ast.parse(text))]
-    places = {"__init__": {0}, "OverLimit": {0}, "RequestError": {0}}
+    places = {"__init__": {0}, "OverLimit": {0}, "RequestError": {0}, "Fault": {0}}
     for node in nodes:
         for function in node.body if isinstance(node, ast.ClassDef | ast.Module) else ():
             if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):

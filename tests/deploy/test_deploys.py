@@ -141,7 +141,8 @@ async def test_the_save_from_before_a_migration_is_kept_and_can_be_restored(stud
     await studio.play("elsewhere", token=bob.token)
     assert "no migrate_back" in (await studio.rollback())["refusals"][0]["message"]
 
-    done = await studio.run("rollback", "--restore", ann.room)
+    assert "not_confirmed" in (await studio.run("rollback", "--restore", ann.room, "--json")).stdout
+    done = await studio.run("rollback", "--restore", ann.room, "--yes")
     assert done.returncode == 0, done.stderr
     await on_build(ann, mint())
     await eventually(lambda: len(ann.latest.entities) == 1, "the character that left to be unseated")

@@ -103,3 +103,17 @@ def test_an_actors_record_keeps_its_fields_and_its_end_on_the_way_to_the_nodes_l
     line = json.loads(caplog.text)
     assert (line["level"], line["room"], line["generation"]) == ("info", "r", 3)
     assert line["message"].endswith(r"100% \x1b[2J the cause")
+
+
+async def test_a_sleeping_room_keeps_its_log_in_little_memory(operator, redis_server):
+    async with operator.join(room="pit") as seat:
+        await seat.command("say", text="kept")
+        await operator.until_items(f"rooms/{seat.room}/log")
+        await seat.leave()
+    await operator.post(f"rooms/{seat.room}/sleep")
+    redis = redis_server.client
+    await eventually(
+        lambda: sum(redis.memory_usage(key) or 0 for key in redis.keys("tr:watch:*")) < 3000, "its streams to shrink"
+    )
+    assert [each["message"] for each in await operator.until_items(f"rooms/{seat.room}/log")] == ["kept"]
+    assert [redis.ttl(key) > 0 for key in redis.keys("tr:watch:*")] == [True, True]

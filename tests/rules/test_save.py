@@ -5,7 +5,6 @@ import pytest
 
 from support.games import make_build
 from tickroom import TickroomError
-from tickroom.bundle.builder import same_schema
 from tickroom.bundle.game import load_game
 from tickroom.sim.journal import Entry, Join, RoomSpec
 from tickroom.sim.packing import pack, unpack
@@ -58,9 +57,8 @@ def test_a_newer_format_is_refused():
 
 
 def test_other_fields_are_refused_and_other_code_is_not():
-    game, save = saved()
+    _, save = saved()
     retyped, reworded = make_build(RULES.replace("score: int", "score: float")), make_build(RULES.replace("= 3", "= 4"))
-    assert (same_schema(game.build, retyped), same_schema(game.build, reworded)) == (False, True)
     assert code_of(load_game(retyped), save) == "save_mismatch"
     assert Simulation.restore(load_game(reworded), save).world.room.players[0].score == 3
 

@@ -196,3 +196,9 @@ def test_a_fuzzed_welcome_is_read_or_refused_with_a_code(fuzzed_streams):
     assert {"read", "bad_message"} <= codes <= {"read", "bad_message", "unsupported_protocol"}
     newer = bytes([messages.WELCOME]) + json.dumps({"version": 2}).encode()
     assert python_reads([], newer) == "unsupported_protocol"
+
+
+def test_a_session_says_that_it_awaits_its_welcome():
+    for too_early in (lambda: Session().send({"x": 1}), lambda: Session().command("say", {})):
+        with pytest.raises(TickroomError, match="first message"):
+            too_early()

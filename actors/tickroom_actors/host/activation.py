@@ -16,6 +16,7 @@ from tickroom_actors.host.chores import Chores
 from tickroom_actors.host.ledger import RENEW_S, Fenced, Ledger, persist
 from tickroom_actors.host.live import LiveRoom, Surroundings
 from tickroom_actors.host.peer import Request
+from tickroom_actors.host.recorder import LAST_REPORT
 from tickroom_actors.host.settings import HostSettings
 from tickroom_actors.host.sockets import Sockets
 from tickroom_actors.logs import enter_room
@@ -235,6 +236,7 @@ class Activation:
             async with asyncio.timeout(TIDY_S):
                 await ledger.start_delivery()
                 await self._store.index.refresh(self.room)
+                await ledger.tasks.finished(LAST_REPORT)
 
     def _close(self) -> None:
         if self.phase is not Phase.GONE:

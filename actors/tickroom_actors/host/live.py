@@ -164,7 +164,7 @@ class LiveRoom:
                 await self._turn()
             self._show()
             self._recorder.turned(self._summary.players)
-        self._recorder.close()
+        self._recorder.close(asleep=self.state is State.ASLEEP)
 
     async def _turn(self) -> None:
         now = clock()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_LOG_LINES = 50  # a second
 MAX_LINE_LENGTH = 2000
 MAX_UNSENT = 256
+LAST_REPORT = "last report"
 GATHER_S = 0.25  # between two writes of log lines
 
 
@@ -65,9 +66,14 @@ class Recorder:
         if self._unsent:
             self._tasks.once("log", self._send_gathered)
 
-    def close(self) -> None:
+    def close(self, *, asleep: bool) -> None:
         self._report(present=False)
-        self._tasks.start(self._send())
+        self._tasks.once(LAST_REPORT, lambda: self._send_last(asleep))
+
+    async def _send_last(self, asleep: bool) -> None:
+        await self._send()
+        if asleep:
+            await self._watch.rest(self._around.room.id)
 
     def _report(self, *, present: bool) -> None:
         """A room that is no longer `present` leaves its players out of the cluster's sum, for its next owner to add."""

@@ -22,6 +22,7 @@ MEASURES = (
 _DAY_MS = 86_400_000
 _TOTALS = "tr:{watch}:totals"
 _ROOM = Script.load("watch_room")
+_REST = Script.load("watch_rest")
 _CLUSTER = Script.load("watch_cluster")
 _CURSOR = re.compile(r"[0-9]{1,18}-[0-9]{1,18}")
 
@@ -56,6 +57,9 @@ class Watch:
             raise TickroomError("invalid_cursor", "The cursor is not one that an earlier answer gave.")
         following = entries[-1][0].decode() if entries else cursor or "0-0"
         return [json.loads(fields[b"item"]) for _, fields in entries], following
+
+    async def rest(self, room: str) -> None:
+        await self._redis.run(_REST, [*_keys(room), f"tr:watch:{{{room}}}:scratch"])
 
     async def forget(self, room: str) -> None:
         await self._redis.call("DEL", *_keys(room))

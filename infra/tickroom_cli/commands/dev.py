@@ -19,7 +19,7 @@ _MILLISECONDS = click.IntRange(0, 5000)
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, help="0 takes any free one.")
 @click.option("--data", type=click.Path(path_type=Path), default=DEFAULT_DATA, help="For rooms, secrets and logs.")
 @click.option("--redis", "redis_url", metavar="URL", help="Use this Redis, and start none.")
-@click.option("--latency", type=_MILLISECONDS, default=0, metavar="MS", help="Added to each round trip.")
+@click.option("--latency", type=_MILLISECONDS, default=0, metavar="MS", help="Added to each message, each way.")
 @click.option("--jitter", type=_MILLISECONDS, default=0, metavar="MS", help="How much that varies.")
 def command(games: tuple[str, ...], port: int, data: Path, redis_url: str | None, latency: int, jitter: int) -> None:
     """Run Redis, Ray, a warden and a gateway on loopback.

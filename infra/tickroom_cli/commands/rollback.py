@@ -7,6 +7,7 @@ from urllib.parse import quote
 import click
 
 from tickroom_cli.following import follow, report
+from tickroom_cli.operating import confirm, yes_option
 from tickroom_cli.output import json_option, print_json
 from tickroom_cli.remote import Remote, url_option
 
@@ -15,9 +16,10 @@ from tickroom_cli.remote import Remote, url_option
 @click.argument("game", required=False)
 @click.option("--to", "build", metavar="BUILD", help="An earlier build. By default, the one before the current.")
 @click.option("--restore", "room", metavar="ROOM", help="Instead, rewind one room to before its last migration.")
+@yes_option
 @url_option
 @json_option
-def command(game: str | None, build: str | None, room: str | None, url: str | None, as_json: bool) -> None:
+def command(game: str | None, build: str | None, room: str | None, yes: bool, url: str | None, as_json: bool) -> None:
     """Take a game, its rooms and its characters back to an earlier build.
 
     Rooms keep their present state and their sockets. With --restore, all that happened since the migration is lost.
@@ -26,6 +28,7 @@ def command(game: str | None, build: str | None, room: str | None, url: str | No
         raise click.UsageError("Give either GAME, with or without --to, or --restore ROOM.")
     remote = Remote(url)
     if room:
+        confirm(f"Rewind room {room}? All that happened in it since its last migration is lost.", yes)
         kept = remote.request("POST", f"/v1/rooms/{quote(room, safe='')}/restore")
         print_json(kept) if as_json else click.echo(f"The room is back at tick {kept['tick']}, on {kept['build']}.")
         return

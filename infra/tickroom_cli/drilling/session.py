@@ -20,6 +20,7 @@ from tickroom_cli.output import progress
 from tickroom_cli.replaying.recording import Recording
 from tickroom_cli.service import run_service, stoppable
 from tickroom_cli.stack.builder import build_apart
+from tickroom_cli.stack.games import obstacle
 from tickroom_cli.stack.redis_server import find_redis_server
 
 _AUDIT_S_PER_ENTRY = 0.1
@@ -45,6 +46,8 @@ def _strike(game: Path, plan: Plan, scratch: Path) -> tuple[str, Drill, Evidence
 
     async def run() -> None:
         (built,) = await build_apart([game], scratch / "build.log")
+        if cause := obstacle(built):
+            raise TickroomError("pybullet_missing", cause)
         build = keeping_journals(built)
         progress(f"Starting a stack for {build.game} in {scratch}...")
         stack = Stack(scratch, redis, spares=len(venues_of(build)) + 1)

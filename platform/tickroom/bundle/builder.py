@@ -11,7 +11,7 @@ from tickroom.bundle.build import Build
 from tickroom.bundle.config import GameConfig, KindConfig, read_config
 from tickroom.bundle.controls import check_controls
 from tickroom.bundle.folder import ASSETS, VIEW, GameFolder
-from tickroom.bundle.game import body_kinds, fields_fingerprint, is_still
+from tickroom.bundle.game import body_kinds, is_still
 from tickroom.bundle.leaks import refuse_keys
 from tickroom.bundle.levels import COMPILED, LevelBaker
 from tickroom.bundle.modules import GameModules
@@ -42,17 +42,6 @@ def build_game(folder: Path) -> Build:
         ) from error
     refuse_keys(manifest, source.files)
     return Build.create(manifest, source.files, source.public)
-
-
-def same_schema(old: Build, new: Build) -> bool:
-    """Whether every room of one build can be restored on the other as it is."""
-    before, after = old.manifest["kinds"], new.manifest["kinds"]
-    return old.game == new.game and all(
-        name in after
-        and fields_fingerprint(kind) == fields_fingerprint(after[name])
-        and kind["levels"].keys() <= after[name]["levels"].keys()
-        for name, kind in before.items()
-    )
 
 
 class _Builder:

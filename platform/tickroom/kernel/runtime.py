@@ -22,16 +22,19 @@ _call_unchecked = ctypes.CFUNCTYPE(
 )(("wasmtime_func_call_unchecked", _ffi.dll))
 
 
-@cache
-def _engine() -> wasmtime.Engine:
+def _new_engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.parallel_compilation = False  # a pool of threads in every room's process costs more than it saves
     return wasmtime.Engine(config)
 
 
+# Made at import: two threads that each made one on first use could not share a module.
+_ENGINE = _new_engine()
+
+
 @lru_cache(maxsize=8)
 def _native_module(wasm: bytes) -> wasmtime.Module:
-    return wasmtime.Module(_engine(), wasm)
+    return wasmtime.Module(_ENGINE, wasm)
 
 
 @cache
@@ -46,7 +49,7 @@ class Instance:
 
     def __init__(self, wasm: bytes, sites: Sequence[Site], size: int = PAGE) -> None:
         self._sites = sites
-        self._store = wasmtime.Store(_engine())
+        self._store = wasmtime.Store(_ENGINE)
         self._exports = wasmtime.Instance(self._store, _native_module(wasm), []).exports(self._store)
         memory = cast(wasmtime.Memory, self._exports["memory"])
         memory.grow(self._store, -(-size // PAGE) - 1)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 RETURN_MS = 5000  # the seat is held this long, in case the other room fails between agreeing and seating
 FORWARD_MS = 300_000
 MAX_FORWARDS = 512
-MAX_ROOM_NAME = 64
+MAX_ROOM_NAME = 128  # as for a join
 
 
 class Forward(NamedTuple):

@@ -35,7 +35,7 @@ class Gap(NamedTuple):
 
 
 class Reset(NamedTuple):
-    """The room went back to `tick`, because its store lost writes or a new build started it afresh."""
+    """The room went back to `tick`, because its store lost writes or an operator restored a save."""
 
     tick: int
 
@@ -79,6 +79,12 @@ class Session:
         self._leaving = False
         self._output: list[bytes] = []
 
+    @property
+    def _schema(self) -> Any:
+        if not self.game:
+            raise TickroomError("not_welcomed", "Controls and commands must wait for the room's first message.")
+        return self.game["schema"]
+
     def disconnected(self) -> None:
         """Holds everything back until the next socket's welcome."""
         self._replica = None
@@ -86,7 +92,7 @@ class Session:
 
     def send(self, values: Mapping[str, Any]) -> None:
         """Sets the named controls, and keeps the rest. A press lasts for one input."""
-        presses = {each["name"] for each in self.game["schema"]["input"] if each["type"] == "press"}
+        presses = {each["name"] for each in self._schema["input"] if each["type"] == "press"}
         self._controls = self._codec.without_presses(self._codec.pack(values, self._controls))
         self._presses |= {name for name in presses if values.get(name)}
         self._unsent = True
@@ -100,8 +106,8 @@ class Session:
             messages.parse_client_message(payload)  # the room would close the socket over it
         except (TypeError, ValueError, RecursionError, BadMessageError) as error:
             raise TickroomError("invalid_arguments", f"The arguments of {name!r} cannot be sent: {error}") from error
+        declared = self._schema["commands"].get(name)
         self._command_seq += 1
-        declared = self.game["schema"]["commands"].get(name)
         self._commands[self._command_seq] = _Pending(payload, declared and declared["reply"])
         self._output.append(payload)
         return self._command_seq

@@ -167,7 +167,7 @@ export interface RoomEvents {
   event: GameEvent;
   /** Some events were lost, because you were away for longer than the room remembers. */
   gap: undefined;
-  /** The room went back in time, because its store lost writes or a new build started it afresh. */
+  /** The room went back in time, because its store lost writes or an operator restored a save. */
   reset: undefined;
   status: Status;
   game: GameInfo;
