@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Arrival, Call, Called, arrival_from_plain, arrival_to_plain
+from tickroom.sim.journal import Arrival, Called, arrival_from_plain, arrival_to_plain
+from tickroom.sim.outcome import Call
 from tickroom_actors.access import Rooms
 from tickroom_actors.errors import Unavailable
 from tickroom_actors.store import Store

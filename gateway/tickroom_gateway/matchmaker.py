@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from tickroom.bundle.options import room_options
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Join, Reserve, Transfer
+from tickroom.sim.journal import Join, Reserve
+from tickroom.sim.outcome import Transfer
 from tickroom_actors.access import NewRoom, Rooms
 from tickroom_actors.errors import Unavailable
 from tickroom_actors.store import Store

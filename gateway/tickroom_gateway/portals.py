@@ -10,7 +10,8 @@ import contextlib
 from typing import Any
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Join, Offer, Transfer, Transferred
+from tickroom.sim.journal import Join, Offer, Transferred
+from tickroom.sim.outcome import Transfer
 from tickroom.sim.portals import FORWARD_MS, RETURN_MS
 from tickroom_actors.access import RoomRecord, Rooms
 from tickroom_actors.errors import StoreUnavailable, Unavailable

@@ -13,6 +13,7 @@ import click
 from compatibility.transcript import wire
 from tickroom.bundle import config
 from tickroom.kernel.abi import MESSAGES
+from tickroom.sim import outcome
 from tickroom_cli.main import main as tickroom
 from tickroom_gateway import settings
 from tickroom_gateway.app import ROUTES
@@ -35,6 +36,8 @@ def python():
             yield label + _signature(value)
             if inspect.isclass(value):
                 yield from (f"{label}.{member}" for member in _members(value))
+    for listed in (outcome.Call, outcome.Fault, outcome.Result, outcome.Transfer):
+        yield f"LocalRoom's {listed.__name__}{_signature(listed)}"
 
 
 def _signature(value):

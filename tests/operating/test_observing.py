@@ -54,6 +54,18 @@ async def test_rooms_are_measured_and_the_dashboard_names_only_what_is_served(op
     assert {label for each in cluster for label in each.labels} == {"game", "node", "le"}
 
 
+async def test_the_metrics_are_those_that_the_manual_names(operator):
+    docs = Path(__file__).parents[2] / "docs"
+    documented = set()
+    for page, prefix in (("operating-rooms.md", "tickroom_"), ("api.md", "tickroom_gateway_")):
+        table = (docs / page).read_text().partition(f"| `{prefix}…` |")[2].partition("\n\n")[0]
+        cells = re.findall(r"^\| (`.*?) \|", table, re.M)
+        documented |= {prefix + name for cell in cells for name in re.findall(r"`(\w+)`", cell)}
+    text = b"".join([(await operator.front.get(path, READER)).ok for path in ("/metrics", "/v1/metrics")]).decode()
+    served = set(re.findall(r"^# TYPE (tickroom_\w+)", text, re.M))
+    assert {name for name in served if not name.endswith("_created")} == documented
+
+
 async def test_readiness_says_whether_a_room_could_start(redis_url):
     async def capacity_is(wanted):
         return (await front.get("/readyz")).ok["capacity"] == wanted

@@ -6,6 +6,7 @@ from support.games import line_with, make_build, make_room
 from tickroom import TickroomError
 from tickroom.bundle.game import load_game
 from tickroom.sim import journal
+from tickroom.sim.outcome import Call, HandBack, Result
 from tickroom.sim.packing import pack
 from tickroom.sim.simulation import Simulation
 
@@ -100,14 +101,14 @@ def test_a_damaged_character_is_refused_at_the_door_and_its_lease_goes_back(dama
     join = journal.Join("ann", character=pack({"format": 1, "fields": {}} | damage), lease=1)
     outcome = sim.step(journal.Entry(0, arrivals=[join]))
     assert outcome.answers[0].error.code == "character_unreadable"
-    assert outcome.effects == [journal.HandBack("ann", 1, None)]
+    assert outcome.effects == [HandBack("ann", 1, None)]
 
 
 def test_the_first_step_is_the_same_in_a_room_restored_from_its_first_save():
     game, live = create(rules(create="self.call('shop', Note()); self.report(Note())"))
     restored = Simulation.restore(game, live.save())
     ours, theirs = (sim.step(journal.Entry(0, checkpoint=True)) for sim in (live, restored))
-    assert [type(each) for each in theirs.effects] == [journal.Call, journal.Result]
+    assert [type(each) for each in theirs.effects] == [Call, Result]
     assert (ours.effects, ours.units, ours.hash) == (theirs.effects, theirs.units, theirs.hash)
     assert Simulation.restore(game, ours.save).step(journal.Entry(0)).effects == []
 

@@ -5,6 +5,7 @@ from tickroom import TickroomError, Vec3
 from tickroom.bundle.game import load_game
 from tickroom.sim import journal
 from tickroom.sim.events import MAX_BACKLOG_EVENTS
+from tickroom.sim.outcome import HandBack
 from tickroom.sim.packing import unpack
 from tickroom.sim.seats import write_character
 from tickroom.sim.simulation import Simulation
@@ -267,7 +268,7 @@ def test_a_recalled_lease_never_seats_a_character_even_once_it_is_forgotten():
     room = Driven()
     late = journal.Join("a", character=write_character(None, {"gold": 50}), lease=3, since=0)
     room.apply(journal.Recall("a", 3))
-    assert room.outcome.effects == [journal.HandBack("a", 3, None)]
+    assert room.outcome.effects == [HandBack("a", 3, None)]
     room.apply(later_ms=10**7)
     assert room.apply(journal.Join("a", lease=3, since=room.sim.seq)) == ["stale_join"]
     for _ in range(3):

@@ -7,7 +7,7 @@ import pytest
 
 from support.bank import bank, new_room
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import HandBack, Result, Summary
+from tickroom.sim.outcome import HandBack, Result, Summary
 from tickroom_actors.errors import StoreFull
 from tickroom_actors.store import keys
 from tickroom_actors.store.homes import Home

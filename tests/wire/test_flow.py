@@ -140,7 +140,7 @@ def test_a_turn_based_room_rests_while_a_control_is_held(turns):
     ann = table.join("ann")
     ann.session.send({"x": 1.0, "fire": True})
     table.run(60_000)
-    assert (table.sim.tick, table.hub.has_work, table.body(ann).shots) == (1, False, 1)
+    assert (table.sim.tick, table.hub.due_ms, table.body(ann).shots) == (1, None, 1)
     ann.session.command("add", {"amount": 1})
     table.run(1)
     assert (table.body(ann).walked, table.body(ann).shots) == (2.0, 1)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Arrival, HandBack, Join, Recall, arrival_to_plain
+from tickroom.sim.journal import Arrival, Join, Recall, arrival_to_plain
+from tickroom.sim.outcome import HandBack
 from tickroom_actors.access.channel import Channel, Listener
 from tickroom_actors.access.deploying.deploys import Deploys
 from tickroom_actors.access.patience import Patience

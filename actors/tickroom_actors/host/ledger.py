@@ -9,7 +9,8 @@ from itertools import islice
 from typing import Literal, TypeVar
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Entry, Fault, Outcome, Summary
+from tickroom.sim.journal import Entry
+from tickroom.sim.outcome import Fault, Outcome, Summary
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.views import snapshot
 from tickroom_actors.errors import StoreFull, StoreUnavailable

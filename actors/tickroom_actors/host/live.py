@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Answer, Arrival, Attach, End, Entry, Leave, Outcome, Recall
+from tickroom.sim.journal import Arrival, Attach, End, Entry, Leave, Recall
+from tickroom.sim.outcome import Answer, Outcome
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.hub import Hub
 from tickroom.wire.views import snapshot

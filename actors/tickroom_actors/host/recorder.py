@@ -7,7 +7,7 @@ import logging
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from tickroom.sim.journal import Fault, Outcome
+from tickroom.sim.outcome import Fault, Outcome
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.store.watch import MEASURES, SLOT_MS, TICK_BUCKETS_US, Feed, Item, Watch
 from tickroom_actors.tasks import clock, log

@@ -6,7 +6,8 @@ from contextlib import closing
 
 from tickroom.bundle.game import Game
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Entry, Fault
+from tickroom.sim.journal import Entry
+from tickroom.sim.outcome import Fault
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.host.loading import replay
 from tickroom_actors.store.copies import Copy

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import HandBack
+from tickroom.sim.outcome import HandBack
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Argument, Backend, Script
 

@@ -10,7 +10,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from tickroom.sim.journal import Call, Effect, HandBack, Result, Transfer
+from tickroom.sim.outcome import Call, Effect, HandBack, Result, Transfer
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Backend, Script
 from tickroom_actors.store.errands import Errand, Errands, call_lane

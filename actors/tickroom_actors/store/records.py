@@ -12,7 +12,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgpack
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import RoomSpec, Summary
+from tickroom.sim.journal import RoomSpec
+from tickroom.sim.outcome import Summary
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Result
+from tickroom.sim.outcome import Result
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import Backend, Script
 from tickroom_actors.store.records import RoomRecord

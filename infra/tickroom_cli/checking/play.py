@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tickroom.bundle.game import Game
 from tickroom.errors import TickroomError
 from tickroom.sim import journal
+from tickroom.sim.outcome import HandBack, Outcome
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.hub import Hub, Send
 from tickroom.wire.session import Session
@@ -132,7 +133,7 @@ class Table:
             arguments = guess({"t": "record", "fields": commands[name]["arguments"]}, rng, list(self._sim.ids()))
             session.command(name, arguments)
 
-    def _step(self, tick: bool, arrivals: Any, inputs: Any = ()) -> journal.Outcome:
+    def _step(self, tick: bool, arrivals: Any, inputs: Any = ()) -> Outcome:
         packed = journal.Entry(self._now_ms, tick, arrivals, inputs, checkpoint=True, outbox_empty=True).to_bytes()
         entry = journal.Entry.from_bytes(packed)
         with watching(self._modules, self._findings):
@@ -143,12 +144,12 @@ class Table:
         self._deliver()
         return outcome
 
-    def _note(self, outcome: journal.Outcome) -> None:
+    def _note(self, outcome: Outcome) -> None:
         findings = self._findings
         for fault in outcome.faults:
             findings.add(Problem(fault.code, f"In {fault.handler}: {fault.message}", fault.file, fault.line))
         for effect in outcome.effects:
-            if isinstance(effect, journal.HandBack) and effect.character is not None:
+            if isinstance(effect, HandBack) and effect.character is not None:
                 self._characters[effect.account] = effect.character
         findings.peak_tick_units = max(findings.peak_tick_units, outcome.units)
         findings.save_bytes = max(findings.save_bytes, len(outcome.save or b""))

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from tickroom.errors import TickroomError
 from tickroom.sim.events import REPLY
-from tickroom.sim.journal import Command, Entry, Outcome, Result
+from tickroom.sim.journal import Command, Entry
+from tickroom.sim.outcome import Outcome, Result
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.session import as_json
 from tickroom.wire.views import snapshot

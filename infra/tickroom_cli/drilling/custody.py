@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tickroom.sim.journal import Entry, HandBack, Join, Outcome
+from tickroom.sim.journal import Entry, Join
+from tickroom.sim.outcome import HandBack, Outcome
 from tickroom.sim.seats import read_character
 from tickroom_actors.store.homes import Home
 from tickroom_cli.drilling.evidence import Broken

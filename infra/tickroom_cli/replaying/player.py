@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tickroom.bundle.build import Build
 from tickroom.bundle.game import Game, load_game
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Entry, Fault, Outcome
+from tickroom.sim.journal import Entry
+from tickroom.sim.outcome import Fault, Outcome
 from tickroom.sim.save import read_save
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.host.loading import fingerprint

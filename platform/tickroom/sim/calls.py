@@ -14,8 +14,9 @@ from tickroom.rules.backend import Reply
 from tickroom.rules.budget import charge
 from tickroom.rules.record import Record
 from tickroom.rules.types import FLOAT, Decoding, InvalidValue, Type
-from tickroom.sim.journal import Call, Called
+from tickroom.sim.journal import Called
 from tickroom.sim.limits import BYTES_PER_UNIT, MAX_CALL_S, MAX_CALLS, MAX_EVENT_BYTES
+from tickroom.sim.outcome import Call
 from tickroom.sim.packing import pack_within
 from tickroom.wire.values import to_json
 

@@ -13,11 +13,12 @@ from tickroom.rules.fields import REQUIRED, Field
 from tickroom.rules.hints import near_name
 from tickroom.rules.seat import Seat
 from tickroom.rules.types import NO_ENTITIES, InvalidValue
-from tickroom.sim.journal import Answer, Order, RoomSpec
+from tickroom.sim.journal import Order, RoomSpec
 from tickroom.sim.ledger import once
 from tickroom.sim.limits import MAX_CHARACTER_BYTES
 from tickroom.sim.migrating import Migrator, refused
 from tickroom.sim.orders import run_order
+from tickroom.sim.outcome import Answer
 from tickroom.sim.packing import pack, pack_within
 from tickroom.sim.seats import SeatState, read_character
 from tickroom.sim.world import World

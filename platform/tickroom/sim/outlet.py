@@ -12,8 +12,9 @@ from tickroom.rules.budget import charge
 from tickroom.rules.entity import Player
 from tickroom.rules.record import Event, Record
 from tickroom.sim.events import REPLY, Logged
-from tickroom.sim.journal import Announce, Result
+from tickroom.sim.journal import Announce
 from tickroom.sim.limits import BYTES_PER_UNIT, MAX_EVENT_BYTES, MAX_LOG_LENGTH, MAX_LOG_LINES, MAX_RESULT_BYTES
+from tickroom.sim.outcome import Result
 from tickroom.sim.packing import pack_within
 from tickroom.wire.values import to_json
 

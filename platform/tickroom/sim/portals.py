@@ -16,8 +16,9 @@ from tickroom.rules.entity import Player
 from tickroom.rules.hints import near_name
 from tickroom.rules.record import Record
 from tickroom.rules.types import STR
-from tickroom.sim.journal import Offer, Transfer, Transferred
+from tickroom.sim.journal import Offer, Transferred
 from tickroom.sim.limits import MAX_EVENT_BYTES
+from tickroom.sim.outcome import Transfer
 from tickroom.sim.packing import pack_within, unpack
 from tickroom.sim.seats import Reservation
 from tickroom.wire.values import to_json

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player
 from tickroom.sim.calls import Waiting
-from tickroom.sim.journal import Call, Result
+from tickroom.sim.outcome import Call, Result
 from tickroom.sim.packing import pack, unpack, unpack_all
 from tickroom.sim.portals import Forward
 from tickroom.sim.seats import Reservation, SeatState

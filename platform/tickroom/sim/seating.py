@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from tickroom.errors import TickroomError
 from tickroom.rules.entity import Player, arriving
 from tickroom.rules.seat import Seat
-from tickroom.sim.journal import REBUILT, Attach, Closed, Drop, HandBack, Join, Leave, Offer, Peek, Recall, Reserve
+from tickroom.sim.journal import REBUILT, Attach, Drop, Join, Leave, Offer, Peek, Recall, Reserve
 from tickroom.sim.leases import Leases
+from tickroom.sim.outcome import Closed, HandBack
 from tickroom.sim.seats import Reservation, SeatState, display_name, read_character, read_options, write_character
 
 if TYPE_CHECKING:

@@ -17,9 +17,10 @@ from tickroom.sim import journal
 from tickroom.sim.commands import apply_command
 from tickroom.sim.events import KEEP_MS, SeatEvent
 from tickroom.sim.interest import Interest
-from tickroom.sim.journal import Answer, Arrival, Entry, Outcome, RoomSpec, Summary
+from tickroom.sim.journal import Arrival, Entry, RoomSpec
 from tickroom.sim.migrating import Migrator, RoomMigration
 from tickroom.sim.orders import apply_order
+from tickroom.sim.outcome import Answer, Outcome, Summary
 from tickroom.sim.packing import digest, pack
 from tickroom.sim.save import load_into, read_save, unreadable, write_save
 from tickroom.sim.seats import SeatState

@@ -11,8 +11,9 @@ from tickroom.rules.inputs import Input
 from tickroom.rules.room import Room
 from tickroom.rules.stateful import Stateful
 from tickroom.rules.types import InvalidValue
-from tickroom.sim.journal import Fault, SeatInput
+from tickroom.sim.journal import SeatInput
 from tickroom.sim.limits import MAX_LOG_LINES
+from tickroom.sim.outcome import Fault
 
 if TYPE_CHECKING:
     from tickroom.sim.world import World

@@ -15,9 +15,10 @@ from tickroom.rules.types import InvalidValue
 from tickroom.sim.calls import Calls
 from tickroom.sim.chance import Chance
 from tickroom.sim.events import EventLog
-from tickroom.sim.journal import Fault, Outcome, RoomSpec
+from tickroom.sim.journal import RoomSpec
 from tickroom.sim.ledger import Ledger
 from tickroom.sim.limits import DERIVED_BUDGETS, MAX_LOG_LINES
+from tickroom.sim.outcome import Fault, Outcome
 from tickroom.sim.outlet import Outlet
 from tickroom.sim.portals import Portals
 from tickroom.sim.rewind import SEEN_STEPS, Pose, Seen

@@ -14,6 +14,7 @@ from tickroom.bundle.game import Game, load_game
 from tickroom.errors import TickroomError
 from tickroom.sim import journal
 from tickroom.sim.characters import order_character
+from tickroom.sim.outcome import Call, Effect, Fault, Outcome, Result, Transfer
 from tickroom.sim.seats import write_character
 from tickroom.sim.simulation import Simulation
 from tickroom.testing.seat import LocalSeat
@@ -60,12 +61,12 @@ class LocalRoom:
         self._leases = 0
         self._characters: dict[str, bytes] = {}
         self.rules: Any = self._game.modules.rules
-        self.faults: list[journal.Fault] = []
+        self.faults: list[Fault] = []
         self.results: list[Any] = []
         self.logs: list[str] = []
-        self.calls: list[journal.Call] = []
+        self.calls: list[Call] = []
         """Those that wait for `answer`, because their service has no stub."""
-        self.transfers: list[journal.Transfer] = []
+        self.transfers: list[Transfer] = []
         """Those that wait for `carry`."""
         self._stubs: dict[str, Callable[[Any], Any]] = {}
 
@@ -149,7 +150,7 @@ class LocalRoom:
         """Answers the room's calls to a service: JSON in, JSON out. A TickroomError that it raises is the error."""
         self._stubs[service] = respond
 
-    def answer(self, call: journal.Call, body: Any = None, *, error: str | None = None) -> None:
+    def answer(self, call: Call, body: Any = None, *, error: str | None = None) -> None:
         """Ends one of `calls`, with a service's JSON or with a code such as "timeout"."""
         self.calls.remove(call)
         self._apply(journal.Called(call.number, body, error))
@@ -167,7 +168,7 @@ class LocalRoom:
             raise answer.error
         return answer.value
 
-    def carry(self, transfer: journal.Transfer, to: LocalRoom) -> LocalSeat | None:
+    def carry(self, transfer: Transfer, to: LocalRoom) -> LocalSeat | None:
         """Takes one of `transfers` to another room. Returns the seat there, or None if the player stays."""
         self.transfers.remove(transfer)
         account = transfer.offer.account
@@ -214,7 +215,7 @@ class LocalRoom:
             raise answer.error
         return answer.value
 
-    def _step(self, tick: bool, arrivals: Sequence[journal.Arrival], checkpoint: bool = False) -> journal.Outcome:
+    def _step(self, tick: bool, arrivals: Sequence[journal.Arrival], checkpoint: bool = False) -> Outcome:
         playing = [self._seats[seat.id] for seat in self._sim.seats.values() if seat.connected and seat.entity]
         inputs = [seat._next_input() for seat in playing] if tick else []
         entry = journal.Entry(self._now_ms, tick, arrivals, inputs, checkpoint, outbox_empty=True)
@@ -230,17 +231,17 @@ class LocalRoom:
             self._call_stub(call)
         return outcome
 
-    def _take(self, effect: journal.Effect) -> None:
-        if isinstance(effect, journal.Result):
+    def _take(self, effect: Effect) -> None:
+        if isinstance(effect, Result):
             self.results.append(effect.data)
-        elif isinstance(effect, journal.Call):
+        elif isinstance(effect, Call):
             self.calls.append(effect)
-        elif isinstance(effect, journal.Transfer):
+        elif isinstance(effect, Transfer):
             self.transfers.append(effect)
         elif effect.character is not None:
             self._characters[effect.account] = effect.character
 
-    def _call_stub(self, call: journal.Call) -> None:
+    def _call_stub(self, call: Call) -> None:
         if call not in self.calls:  # the step that took an earlier reply has answered this one too
             return
         try:

@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Arrival, Closed, Drop, Entry, Leave, Outcome, SeatInput
+from tickroom.sim.journal import Arrival, Drop, Entry, Leave, SeatInput
+from tickroom.sim.outcome import Closed, Outcome
 from tickroom.wire import messages
 from tickroom.wire.binary import BadMessageError, uint
 from tickroom.wire.buffers import InputBuffer, JitterBuffer, Queued
@@ -172,12 +173,6 @@ class Hub:
                 if due is not None:
                     times.append(max(due, self._now_ms))
         return min(times, default=None)
-
-    @property
-    def has_work(self) -> bool:
-        """Whether a step would take something, as of the last time that the hub was given."""
-        due_ms = self.due_ms
-        return due_ms is not None and due_ms <= self._now_ms
 
     @property
     def waits_for_tick(self) -> bool:

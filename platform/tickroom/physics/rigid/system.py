@@ -22,7 +22,7 @@ from tickroom.physics.rigid.walkers import Push, Ride
 from tickroom.physics.shapes import Quat
 from tickroom.rules import budget
 from tickroom.rules.entity import Entity
-from tickroom.sim.journal import Fault
+from tickroom.sim.outcome import Fault
 from tickroom.sim.systems import Building, System
 from tickroom.vec import Vec3
 

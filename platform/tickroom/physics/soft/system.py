@@ -21,7 +21,7 @@ from tickroom.physics.soft.rope import Rope, not_laid
 from tickroom.physics.soft.soft_body import FORCE, PARTICLE, Grip, SoftBody
 from tickroom.rules.budget import charge
 from tickroom.rules.entity import Entity
-from tickroom.sim.journal import Fault
+from tickroom.sim.outcome import Fault
 from tickroom.sim.systems import Building, System
 
 if TYPE_CHECKING:
