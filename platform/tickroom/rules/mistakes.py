@@ -16,7 +16,7 @@ def advice_for(message: str, classes: Iterable[type[Declared]]) -> str:
     """A sentence with a full stop before it, or nothing."""
     if _BY_POSITION.match(message):
         return ". Give fields by name, as in Coin(worth=5)."
-    found = _UNDECLARED.fullmatch(message)
+    found = _UNDECLARED.match(message)  # Python 3.13 says more after it
     cls = found and next((each for each in classes if each.__name__ == found[1]), None)
     if not found or not cls:
         return ""
