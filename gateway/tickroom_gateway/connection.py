@@ -56,6 +56,7 @@ class Connection(web.RequestHandler):
     def connection_lost(self, exc: BaseException | None) -> None:
         self._admission.leave(self)
         super().connection_lost(exc)
+        self._data_received_cb = None  # aiohttp leaves its WebSocket here, in a cycle that only a full collection frees
 
     def handle_error(
         self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None

@@ -57,6 +57,7 @@ class Pump:
             if self._channel:
                 self._channel.close()
             await asyncio.wait(tasks)
+            self._channel = None  # it refers to us, and a cycle would wait for a full collection
         for task in tasks:
             if not task.cancelled():
                 task.result()  # raises a bug of ours

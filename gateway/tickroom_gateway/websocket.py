@@ -86,6 +86,8 @@ class ClientSocket(web.WebSocketResponse):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(CLOSE_S):
                 await self.close(code=code, message=error.code.encode("ascii", "replace")[:120] if error else b"")
+        if failure := self.exception():
+            failure.__traceback__ = None  # its frames refer to this socket, in a cycle
 
     async def close(self, *, code: int = WSCloseCode.OK, message: bytes = b"", drain: bool = True) -> bool:
         """aiohttp calls this by itself for bytes that it cannot parse, which is our only chance to say why."""
@@ -96,6 +98,7 @@ class ClientSocket(web.WebSocketResponse):
         if self.refusal is not None:
             self._write(frame(WSMsgType.TEXT, json.dumps(_farewell(self.refusal, retry=False)).encode()))
         self._shut = True
+        self._heartbeat = None  # or the client's answer starts aiohttp's timers again, which keep this socket alive
         return await super().close(code=code, message=message, drain=False)
 
     def _write(self, data: bytes) -> None:

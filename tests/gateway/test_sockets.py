@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import socket as sockets
 import time
 from random import Random
@@ -14,6 +15,8 @@ from tickroom.client import join
 from tickroom.wire.messages import PONG, Ping
 from tickroom_gateway import websocket
 from tickroom_gateway.delay import DelayLine
+from tickroom_gateway.pump import Pump
+from tickroom_gateway.websocket import ClientSocket
 
 
 async def farewell(socket):
@@ -140,10 +143,12 @@ async def test_a_client_that_stops_reading_is_let_go_and_resumes_on_fresh_state(
         for end, buffer in ((pump.socket, sockets.SO_SNDBUF), (socket, sockets.SO_RCVBUF)):
             end.get_extra_info("socket").setsockopt(sockets.SOL_SOCKET, buffer, 65_536)
         socket._response.connection.transport.pause_reading()
+        backlogs, close = [], pump.closed  # read at that moment, since the system may take more of it afterwards
+        pump.closed = lambda error: (backlogs.append(pump.socket._wire.get_write_buffer_size()), close(error))
         while pump in pumps:
             await bystander.command("write", size=30_000)
             assert bystander.latest.room.points < 32
-        assert 50_000 < pump.socket._wire.get_write_buffer_size() < 50_000 + 2 * 31_000
+        assert 50_000 < backlogs[0] < 50_000 + 2 * 31_000
 
         socket._response.connection.transport.resume_reading()
         assert await farewell(socket) == ("too_slow", True)
@@ -243,3 +248,22 @@ async def test_jitter_follows_its_seed():
 
     assert await delays(1) == pytest.approx(await delays(1), abs=0.5)
     assert await delays(1) != pytest.approx(await delays(2), abs=0.5)
+
+
+async def test_a_closed_socket_is_freed_without_a_collection(front):
+    """Full collections are rare, so cycles would add tens of megabytes under churn."""
+
+    def left_over():
+        return [each for each in gc.get_objects() if type(each) in (Pump, ClientSocket) and id(each) not in older]
+
+    gc.collect()
+    older = {id(each) for each in gc.get_objects() if type(each) in (Pump, ClientSocket)}
+    gc.disable()
+    try:
+        for leaves in (True, False):
+            async with join(front.url, "table") as seat:
+                assert left_over()
+                await (seat.leave() if leaves else seat.disconnect())
+        await eventually(lambda: not left_over(), "the sockets to be freed")
+    finally:
+        gc.enable()
