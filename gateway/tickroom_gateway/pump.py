@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import random
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
@@ -22,6 +23,7 @@ from tickroom_gateway.websocket import ClientSocket
 
 BURST_S = 3  # a line that stalls delivers its messages all at once
 BYTES_PER_MESSAGE = 1024  # a longer one counts as several
+RETRY_S = 0.25
 MAX_EARLY = 128  # messages kept while the socket is between rooms: a hello, and all that is sent again after it
 
 MakeLine = Callable[[Callable[[bytes], None]], DelayLine]
@@ -34,6 +36,7 @@ class Pump:
     def __init__(self, socket: ClientSocket, place: Place, game: str, limits: Limits, metrics: Metrics) -> None:
         self.socket, self.place, self.game = socket, place, game
         self.paused = False
+        self._held = False  # paused by us, and not by a room that will say when it is live
         self._limits, self._traffic = limits, metrics.traffic
         self._rate = Bucket(limits.messages_per_second, BURST_S)
         self._channel: Channel | None = None
@@ -69,7 +72,7 @@ class Pump:
         self._put(WSMsgType.BINARY, payload)
 
     def status(self, state: str, reason: str) -> None:
-        self.paused = state == "paused"
+        self.paused, self._held = state == "paused", False
         self.tell({"type": "status", "state": state, "reason": reason})
 
     def closed(self, error: TickroomError) -> None:
@@ -98,16 +101,32 @@ class Pump:
     async def _ride(self, rooms: Rooms, follow: Follow) -> None:
         """Keeps the socket in its seat, from room to room."""
         try:
+            refusal = await self._sit(rooms)
             while True:
-                await follow(self, await self._sit(rooms))
+                await follow(self, refusal)
+                refusal = await self._sit(rooms)
+                while await self.waits_out(refusal):
+                    refusal = await self._sit(rooms)
         except TickroomError as error:
             self._end(error)
+
+    async def waits_out(self, obstacle: TickroomError) -> bool:
+        """Between two rooms, the socket pauses for whatever may pass, as it would inside one. True after the pause."""
+        if not isinstance(obstacle, Unavailable) or obstacle.code == "room_set_aside":
+            return False
+        if not self._held:
+            self.status("paused", obstacle.code)
+        self._held = True
+        await asyncio.sleep(RETRY_S * random.uniform(1, 2))
+        return True
 
     async def _sit(self, rooms: Rooms) -> TickroomError:
         try:
             self._channel = await rooms.connect(self.place.room, self.place.seat, self.place.account, self)
         except TickroomError as error:
             return error
+        if self._held:
+            self.status("live", "")
         while self._early:
             self._channel.send(self._early.popleft())
         transferred = await self._transfers.get()

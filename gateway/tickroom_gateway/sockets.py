@@ -133,7 +133,12 @@ class Sockets:
             room = await self._portals.forward(source)
         if room is None:
             raise refusal
-        pump.place = await self._portals.follow(source, room)
+        while pump.place is source:
+            try:
+                pump.place = await self._portals.follow(source, room)
+            except Unavailable as obstacle:
+                if not await pump.waits_out(obstacle):
+                    raise
         self._greet(pump)
         await self._keep_bookmark(source, 0)
 

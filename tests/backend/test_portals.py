@@ -5,6 +5,7 @@ import pytest
 from support.gateways import eventually, notice
 from support.studio import signed_in, until
 from tickroom.client import Transfer, join
+from tickroom_actors.errors import StoreUnavailable
 from tickroom_actors.store import errands
 
 
@@ -76,6 +77,24 @@ async def test_a_player_comes_back_when_the_other_room_changes_its_mind(front, b
         hall = seat.room
         await seat.command("go", kind="cellar", door="poor")
         assert (await arrival(seat), seat.latest.me.gold) == (Transfer(hall, "hall"), 5)
+
+
+@pytest.mark.parametrize(("part", "step"), [("portals", "follow"), ("rooms", "connect")])
+async def test_an_outage_between_two_rooms_only_pauses_the_socket(front, monkeypatch, part, step):
+    owner = getattr(front.gateway, part)
+    real = getattr(owner, step)
+
+    async def away(*_):
+        raise StoreUnavailable("it is frozen")
+
+    async with join(front.url, "realm") as seat:
+        await seat.command("earn")
+        monkeypatch.setattr(owner, step, away)
+        await seat.command("go", kind="cellar", door="north")
+        await eventually(lambda: seat.status == "paused", "the pause")
+        monkeypatch.setattr(owner, step, real)
+        assert (await arrival(seat)).kind == "cellar"
+        assert (await seat.command("earn"), seat.status, seat.reconnects) == (2, "live", 0)
 
 
 @pytest.mark.parametrize("step", ["offer", "follow", "followed", "followed, and the room left behind ends"])

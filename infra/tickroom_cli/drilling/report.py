@@ -20,7 +20,8 @@ _CHECKED = ("rooms", "entries", "frames", "commands", "leases", "results")
 
 def summarise(strikes: Sequence[Strike], verdict: Verdict) -> dict[str, Any]:
     def is_under(strike: Strike, at_ms: int) -> bool:
-        return strike is next((each for each in reversed(strikes) if each.at_ms <= at_ms), strikes[0])
+        """What is found just before a strike can share its millisecond."""
+        return strike is next((each for each in reversed(strikes) if each.at_ms < at_ms), strikes[0])
 
     faults = [
         _row(
