@@ -24,6 +24,7 @@ VERSION = 1
 PROOF_BYTES = 32
 GREETING_TIMEOUT_S = 2.0
 LINGER_S = 0.004  # added to an input's delay; any shorter, and one tick's inputs need several writes
+FIRST_BUFFER_BYTES = 16 * 2**10  # they grow when they must; msgpack would start with over 1 MiB for every link
 MAX_BUFFER_BYTES = 64 * 2**20  # in either direction; past it the link is cut, and its sockets attach again
 
 
@@ -62,8 +63,10 @@ class Link(asyncio.Protocol):
     def __init__(self) -> None:
         self.closed = False
         self._transport: asyncio.Transport | None = None
-        self._unpacker = msgpack.Unpacker(max_buffer_size=MAX_BUFFER_BYTES, strict_map_key=False)
-        self._pack = msgpack.Packer().pack
+        self._unpacker = msgpack.Unpacker(
+            read_size=FIRST_BUFFER_BYTES, max_buffer_size=MAX_BUFFER_BYTES, strict_map_key=False
+        )
+        self._pack = msgpack.Packer(buf_size=FIRST_BUFFER_BYTES).pack
         self._outgoing: list[bytes] = []
         self._flushing = False
 

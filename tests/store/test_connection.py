@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import ipaddress
+import tracemalloc
 
 import pytest
 from cryptography import x509
@@ -13,6 +14,7 @@ from support.bank import Client, bank, new_room
 from support.hosts import LocalHosts
 from support.servers import RedisServer, free_port, three_nodes
 from tickroom.errors import TickroomError
+from tickroom_actors.link import Link
 from tickroom_actors.store import Store, backend
 
 
@@ -90,3 +92,14 @@ async def test_a_three_node_cluster_carries_a_character_through_a_kill(tmp_path)
             assert len((await hosts.rooms.directory()).rooms) == await hosts.store.index.rebuild() == 3
             assert len((await hosts.store.results.read("bank"))[0]) >= 2
         assert all(node.client.dbsize() for node in nodes)
+
+
+def test_a_link_starts_small():
+    """A gateway has one for every room that it serves."""
+    tracemalloc.start()
+    try:
+        link = Link()
+        size = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert not link.closed and size < 100_000
