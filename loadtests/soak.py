@@ -53,13 +53,12 @@ async def player(url: str, number: int, counts: Counter[str]) -> None:
 
 
 def sample(stack: MeasuredStack, lobby: psutil.Process) -> dict[str, float]:
-    """Memory that is a process's own, in MB. Shared pages would move with the number of actors."""
+    """Anonymous memory, in MB. A library's pages would count as a process's own whenever no other has them mapped."""
     parts: dict[str, list[float]] = {}
     for process, part in (stack.processes() | {lobby: "lobby's actor"}).items():
         try:
-            parts.setdefault("other actors" if part in ("rooms", "spares") else part, []).append(
-                process.memory_full_info().uss / 1e6
-            )
+            memory, name = process.memory_info(), "other actors" if part in ("rooms", "spares") else part
+            parts.setdefault(name, []).append((memory.rss - memory.shared) / 1e6)
         except psutil.NoSuchProcess:
             if process == lobby:
                 sys.exit("The lobby's actor was replaced, so its memory says nothing.")
