@@ -110,6 +110,7 @@ async def test_rooms_spread_over_nodes_and_leave_one_that_is_drained_or_dies(fle
         await until(lambda: nodes() == {"a"}, "every room to be on a", 90)
 
         await restart(fleet.services["b"], JOINED)
+        await until(lambda: fleet.spares_on("b"), "a spare on b", 90)  # until then, a has nowhere to send its rooms
         fleet.services["a"].process.terminate()
         await until(lambda: fleet.services["a"].process.poll() is not None, "a to stop", 90)
         assert "Saved the 0 rooms that had not moved" in fleet.services["a"].output
