@@ -156,10 +156,6 @@ class Operated:
         assert status == 200, listing
         return listing["rooms"]
 
-    def spares_on(self, node):
-        nodes = http("GET", f"{self.url}/v1/cluster", token=self.operator_token)[2]["nodes"]
-        return sum(each["spares"] for each in nodes if each["name"] == node)
-
     def room(self, room_id):
         return next(room for room in self.rooms() if room["id"] == room_id)
 
