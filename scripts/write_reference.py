@@ -9,6 +9,7 @@ from __future__ import annotations
 import inspect
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -35,17 +36,57 @@ tickroom deploy --help
 ```
 
 A command exits with 0 on success, 1 if it failed or was refused, and 2 if it was called wrongly. Progress goes to
-standard error. With `--json`, a failure is printed on standard output as `{"error": {"code", "message"}}`.
-A command that takes `--url` is a [remote command](operations.md#remote-commands): it asks a running gateway."""
+standard error. `--help` also gives the range of each number.
+
+## Common options
+
+A command takes one of these options if its usage line shows it.
+
+- `--json` prints the result as JSON. A failure is printed on standard output, as `{"error": {"code", "message"}}`.
+- `--yes` skips the question that comes before an action which cannot be undone.
+- `--url` names the gateway that a **remote command** asks.
+
+### Remote commands
+
+```sh
+export TICKROOM_URL=https://play.example.com TICKROOM_OPERATOR_TOKEN=...
+tickroom rooms --json
+```
+
+A remote command needs a gateway's address, in `--url` or `TICKROOM_URL`. It also needs an
+[operator's token](api.md#operators), in the [key](keys.md) `TICKROOM_OPERATOR_TOKEN`.
+
+It needs neither in the folder where `tickroom dev` or `tickroom up` runs with its default `--data`. If both run there,
+the command asks the dev stack."""
+COMMON_OPTIONS = ("--url", "--json", "--yes")
+
+# The commands and groups of commands, under the headings of the page.
+COMMAND_SECTIONS = {
+    "Making a game": ["new", "dev", "check", "bake", "types", "pack", "agents"],
+    "Shipping a game": ["drill", "loadtest", "deploy", "rollback", "replay", "services"],
+    "Running servers": ["up", "serve", "node", "warden", "drain", "doctor", "export", "import"],
+    "Operating": ["status", "console", "audit", "rooms", "recall", "room", "game"],
+}
 
 ROUTES_OPENING = """\
 # Routes
 
-These are all of a gateway's routes. [The HTTP API](api.md) explains joining, tokens and limits. A gateway's
-`/openapi.json` has the full type of every body and reply.
+These are all of a gateway's routes. [The HTTP API](api.md) explains joining and tokens. A gateway's `/openapi.json` has
+the full type of every body and reply.
 
-Under **Token**, `read`, `backend`, `deploy` and `admin` are the [scopes](api.md#operators) of an operator's token.
-In a body or a reply, `?` marks a key that may be absent."""
+The brackets after a route say who may call it. `read`, `backend`, `deploy` and `admin` are the
+[scopes](api.md#operators) of an operator's token. In a body or a reply, `?` marks a key that may be absent. Several
+routes give these replies:"""
+
+# Replies that the page spells out once, each with one of the routes that give it.
+SHARED_REPLIES = {
+    "Seat": "POST /v1/resume",
+    "Ticket": "PUT /v1/games/{game}/tickets/{ticket}",
+    "Account": "GET /v1/games/{game}/accounts/{account}",
+    "Deploy": "POST /v1/games/{game}/deploys",
+    "Room": "POST /v1/rooms/{room}/wake",
+    "Node": "PUT /v1/nodes/{node}/drain",
+}
 
 # The modules that declare routes, under the headings of the page.
 ROUTE_SECTIONS = {
@@ -59,7 +100,7 @@ ROUTE_SECTIONS = {
     "Operating the cluster": ["cluster", "health"],
     "Pages and files": ["pages", "assets", "app"],
 }
-CALLERS = {Who.ANYONE: ["none"], Who.ANYONE_OR_PLAYER: ["none", "player"], Who.PLAYER: ["player"], Who.NOBODY: []}
+CALLERS = {Who.ANYONE: ["anyone"], Who.ANYONE_OR_PLAYER: ["anyone", "player"], Who.PLAYER: ["player"], Who.NOBODY: []}
 
 ERRORS_OPENING = """\
 # Error codes
@@ -80,16 +121,32 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def commands_page() -> Iterator[str]:
-    contexts = list(leaf_commands(tickroom.make_context("tickroom", [], resilient_parsing=True)))
+    root = tickroom.make_context("tickroom", [], resilient_parsing=True)
+    commands: dict[str, list[click.Context]] = defaultdict(list)
+    for context in leaf_commands(root):
+        commands[context.command_path.split()[1]].append(context)
+    if missing := commands.keys() - {name for names in COMMAND_SECTIONS.values() for name in names}:
+        raise SystemExit(f"Add {', '.join(sorted(missing))} to COMMAND_SECTIONS, in scripts/write_reference.py.")
     yield COMMANDS_OPENING
-    yield table(["Command", "Does"], map(command_summary, contexts))
-    for context in contexts:
-        command = context.command
-        yield f"## {context.command_path}"
-        yield f"```sh\n{context.command_path} {' '.join(command.collect_usage_pieces(context))}\n```"
-        yield from map(help_paragraph, inspect.cleandoc(command.help or "").split("\n\n"))
-        if options := [each for each in command.params if isinstance(each, click.Option) and not each.hidden]:
-            yield table(["Option", "Default", "Meaning"], [option_row(each, context) for each in options])
+    for section, names in COMMAND_SECTIONS.items():
+        yield f"## {section}"
+        for name in names:
+            for context in commands[name]:
+                yield from command_entry(context)
+
+
+def command_entry(context: click.Context) -> Iterator[str]:
+    command = context.command
+    options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
+    common = [each for each in options if each.opts[0] in COMMON_OPTIONS]
+    own = [each for each in options if each not in common]
+    usage = [piece for piece in command.collect_usage_pieces(context) if own or piece != "[OPTIONS]"]
+    usage += [f"[{each.opts[0]}]" if each.is_flag else f"[{each.opts[0]} URL]" for each in common]
+    yield f"### {context.command_path}"
+    yield f"```sh\n{' '.join([context.command_path, *usage])}\n```"
+    yield from map(help_paragraph, inspect.cleandoc(command.help or "").split("\n\n"))
+    if own:
+        yield "\n".join(option_line(each, context) for each in own)
 
 
 def leaf_commands(context: click.Context) -> Iterator[click.Context]:
@@ -102,21 +159,18 @@ def leaf_commands(context: click.Context) -> Iterator[click.Context]:
         yield from leaf_commands(click.Context(command, parent=context, info_name=name))
 
 
-def command_summary(context: click.Context) -> tuple[str, str]:
-    name = context.command_path
-    return f"[`{name}`](#{name.replace(' ', '-')})", context.command.get_short_help_str(limit=200)
-
-
-def option_row(option: click.Option, context: click.Context) -> tuple[str, str, str]:
+def option_line(option: click.Option, context: click.Context) -> str:
     usage = " / ".join(option.opts + option.secondary_opts)
     if not option.is_flag:
         usage += " " + option.make_metavar(context).removesuffix(" RANGE")
     notes = option.get_help_extra(context)
-    sentences = [option.help or ""]
-    if "range" in notes:
-        sentences.append(f"Range: `{notes['range']}`.")
-    sentences += [f"It may be set as `{variable}`." for variable in notes.get("envvars", ())]
-    return f"`{usage}`", notes.get("required") or notes.get("default", ""), " ".join(sentences)
+    remarks = [f"or `{variable}`" for variable in notes.get("envvars", ())]
+    if "required" in notes:
+        remarks.append("required")
+    elif "default" in notes:
+        remarks.append(f"default `{notes['default']}`")
+    brackets = f" ({', '.join(remarks)})" if remarks else ""
+    return f"- `{usage}`{brackets}: {option.help}"
 
 
 def help_paragraph(text: str) -> str:
@@ -134,21 +188,28 @@ def routes_page() -> Iterator[str]:
         if module not in section_of:
             raise SystemExit(f"Add the module {module!r} to ROUTE_SECTIONS, in scripts/write_reference.py.")
         sections[section_of[module]].append(route)
+    replies = {f"{route.method} {route.path}": route.reply for route in ROUTES if route.reply}
+    shared = {name: shape_of(replies[route]) for name, route in SHARED_REPLIES.items()}
     yield ROUTES_OPENING
+    yield table(["Reply", "Keys"], [(f"`{name}`", f"`{shape}`") for name, shape in shared.items()])
     for section, routes in sections.items():
+        entries = "\n".join(map(route_entry, routes))
+        for name, shape in shared.items():
+            entries = entries.replace(shape, name)
         yield f"## {section}"
-        yield table(["Route", "Token", "Does"], map(route_row, routes))
+        yield entries
 
 
-def route_row(route: Route) -> tuple[str, str, str]:
-    tokens = CALLERS[route.who] + ([route.scope.value] if route.scope else [])
-    lines = [inspect.getdoc(route.handler) or ""]
+def route_entry(route: Route) -> str:
+    callers = CALLERS[route.who] + ([route.scope.value] if route.scope else [])
+    meaning = " ".join((inspect.getdoc(route.handler) or "").split())
+    parts = []
     if route.query:
-        lines.append("Query: " + ", ".join(f"`{name}`" for name in route.query))
+        parts.append("Query: " + ", ".join(f"`{name}`" for name in route.query))
     for label, schema in (("Body", route.body), ("Reply", route.reply)):
         if schema and (shape := shape_of(schema)):
-            lines.append(f"{label}: `{shape}`")
-    return f"`{route.method} {route.path}`", ", ".join(tokens), "<br>".join(lines)
+            parts.append(f"{label}: `{shape}`")
+    return "<br>\n  ".join([f"- **`{route.method} {route.path}`** ({', '.join(callers)}). {meaning}", *parts])
 
 
 def shape_of(schema: Schema | str, depth: int = 2) -> str:
@@ -178,12 +239,15 @@ def errors_page() -> Iterator[str]:
     for section in sections:
         yield f"## {section['title']}"
         yield section["opening"].strip()
-        codes = sorted(section["codes"].items())
+        alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for code, meaning in sorted(section["codes"].items()):
+            status = STATUSES.get(code, section["status"]) if "status" in section else ""
+            alike[str(status), meaning].append(f"`{code}`")
+        rows = sorted((status, ", ".join(codes), meaning) for (status, meaning), codes in alike.items())
         if "status" in section:
-            rows = [(str(STATUSES.get(code, section["status"])), f"`{code}`", meaning) for code, meaning in codes]
-            yield table(["Status", "Code", "Meaning"], sorted(rows))
+            yield table(["Status", "Code", "Meaning"], rows)
         else:
-            yield table(["Code", "Meaning"], [(f"`{code}`", meaning) for code, meaning in codes])
+            yield table(["Code", "Meaning"], [row[1:] for row in rows])
 
 
 def pages() -> dict[Path, str]:

@@ -23,14 +23,14 @@ def test_the_generated_pages_are_fresh(pages):
 
 
 def test_every_pinned_flag_and_route_is_on_its_page(pages):
-    sections = dict(part.split("\n", 1) for part in pages["commands.md"].split("\n## ")[1:])
+    sections = dict(part.split("\n", 1) for part in pages["commands.md"].split("\n### ")[1:])
     for line in (PINNED / "commands.txt").read_text().splitlines()[1:]:
         name = " ".join(word for word in line.split() if word.islower() and not word.startswith("-"))
         for flag in (flag for word in line.split() if word.startswith("-") for flag in word.split("/")):
             assert flag in sections[name], line
     for line in (PINNED / "routes.txt").read_text().splitlines():
         if not line.startswith(" "):
-            assert f"| `{line.partition(' for ')[0]}` |" in pages["routes.md"]
+            assert f"**`{line.partition(' for ')[0]}`**" in pages["routes.md"]
 
 
 def test_no_code_is_explained_twice():
