@@ -87,12 +87,12 @@ def report_match(
     world.outlet.rated(room.round, result, match, {each.account: each.name for each in people if not each.is_bot})
 
 
-def submit_score(room: Room, board: str, who: _Who, score: float) -> None:
+def submit_score(room: Room, board: str, player: _Who, score: float) -> None:
     """Enters a player's or an account's score, in the season that it is now. A bot's is ignored."""
     world = _world_of(room)
     boards = world.kind.manifest.get("leaderboards", {})
     _check_declared("leaderboard", board, boards)
-    person, declared, value = _person(world, who), boards[board], _bounded(FLOAT.check(score))
+    person, declared, value = _person(world, player), boards[board], _bounded(FLOAT.check(score))
     charge(_EFFECT_UNITS)
     if not person.is_bot:
         entry = (*person, board, season_at(declared, world.now_ms), declared["keep"], declared["order"], value)
@@ -101,7 +101,7 @@ def submit_score(room: Room, board: str, who: _Who, score: float) -> None:
 
 def add_to_profile(
     room: Room,
-    who: _Who,
+    player: _Who,
     *,
     counters: Mapping[str, int] | None = None,
     unlocks: Iterable[str] = (),
@@ -122,7 +122,7 @@ def add_to_profile(
         _check_declared("unlock", unlock, declared["unlocks"])
     if name is not None and not (name := _tidy(name)):
         raise ValueError("A profile's name cannot be empty.")
-    person = _person(world, who)
+    person = _person(world, player)
     charge(_EFFECT_UNITS + 10 * (len(amounts) + len(granted)))
     if not person.is_bot:
         change = (person.account, amounts, granted, name)
@@ -143,7 +143,7 @@ def _world_of(room: Room) -> World:
     if not isinstance(room, Room):
         raise TypeError(f"The first argument is the room, not {room!r}.")
     if not room.id:
-        raise TickroomError("no_room", "This character is in no room, so nothing can be sent to its account.")
+        raise TickroomError("not_in_room", "This character is in no room, so nothing can be sent to its account.")
     return room._in_world
 
 

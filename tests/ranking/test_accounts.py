@@ -110,7 +110,7 @@ async def test_the_top_the_ranks_round_me_and_a_list(front, hosts):
     assert await shown(front, "lap", accounts=["p19", "nobody", "p3"]) == [(4, "p3", 3), (21, "p19", 19)]
     assert await shown(front, "lap", accounts=[]) == await shown(front, "lap", around="nobody") == []
     assert (await front.get("/v1/games/ranked/leaderboards/lap?around=me")).error == (401, "unauthorized")
-    assert (await front.get("/v1/games/ranked/leaderboards/none")).error == (404, "board_not_found")
+    assert (await front.get("/v1/games/ranked/leaderboards/none")).error == (404, "leaderboard_not_found")
 
     cheat = "/v1/games/ranked/leaderboards/lap/p0"
     assert (await front.request("DELETE", cheat, ANNS)).status in (401, 403)

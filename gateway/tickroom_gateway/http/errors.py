@@ -15,7 +15,7 @@ _CODES = {
     403: "forbidden guests_refused origin_refused account_banned",
     404: "not_found game_not_found room_not_found build_not_found file_not_found"
     " account_not_found service_not_found node_not_found ban_not_found seat_not_found replay_not_found"
-    " board_not_found queue_not_found ticket_not_found",
+    " leaderboard_not_found queue_not_found ticket_not_found",
     405: "method_not_allowed",
     408: "request_timeout",
     410: "room_ended",

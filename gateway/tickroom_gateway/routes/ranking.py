@@ -128,7 +128,7 @@ def _board(manifest: Mapping[str, Any], name: str, season: str | None) -> Board:
         return Board(manifest["game"], name, None)
     declared = manifest.get("leaderboards", {}).get(name)
     if declared is None:
-        raise TickroomError("board_not_found", f"The game has no leaderboard {quoted(name)}.")
+        raise TickroomError("leaderboard_not_found", f"The game has no leaderboard {quoted(name)}.")
     return Board(manifest["game"], name, season or season_at(declared, round(time.time() * 1000)), declared["order"])
 
 

@@ -33,7 +33,13 @@ if TYPE_CHECKING:
 @click.option("--kind", help="The room kind to play in. By default, the game's first.")
 @click.option("--name", default="Agent", help="What players see.")
 @click.option("--max-seats", type=click.IntRange(1), default=64, help="How many to hold at once.")
-@click.option("--turn-s", type=click.FloatRange(0, min_open=True), default=10.0, help="How long a decision may take.")
+@click.option(
+    "--patience",
+    "turn_s",
+    type=click.FloatRange(0, min_open=True),
+    default=10.0,
+    help="Seconds to wait for a decision.",
+)
 @url_option
 def command(folder: Path, source: str, url: str | None, **settings: Any) -> None:
     """Play a policy in every seat that a game's rooms offer to agents, until Ctrl-C."""

@@ -1,10 +1,11 @@
+import type { LastArgument } from "./arguments.js";
 import { TickroomError } from "./errors.js";
 import { Gateways, type Grant, mayPass, ownCode, RequestError } from "./gateways.js";
 import { Guests } from "./guests.js";
 import { type KeptSeat, Memory } from "./memory.js";
 import { type Admission, JoinedRoom } from "./room.js";
 import { currentToken, ownerOf } from "./tokens.js";
-import type { AnySeat, AnySeatOptionsOf, GameTypes, JoinOptionsOf, LastArgument, RoomOf } from "./typed.js";
+import type { AnySeat, AnySeatOptionsOf, GameTypes, JoinOptionsOf, RoomOf } from "./typed.js";
 import type { JoinOptions, Room } from "./types.js";
 
 const JOIN_MS = 30_000;

@@ -4,6 +4,7 @@
  * Each is its untyped twin of types.ts with some members replaced, so there is nothing here at run time.
  */
 
+import type { LastArgument } from "./arguments.js";
 import type {
   GameEvent,
   GameInfo,
@@ -144,9 +145,6 @@ export interface RoomWatchOf<G extends GameTypes> {
   entities<Name extends EntityName<G> = EntityName<G>>(...kinds: readonly Name[]): Watch<readonly EntityOf<G, Name>[]>;
   stop(): void;
 }
-
-/** A last argument, which may be left out if none of its members is required. */
-export type LastArgument<Value> = Record<never, never> extends Value ? [value?: Value] : [value: Value];
 
 export interface RoomOf<G extends GameTypes> extends Omit<
   Room,

@@ -1,14 +1,14 @@
 /** A game's queues and leaderboards, with the way to remove a cheat's entry. */
 
 import { element, form } from "../pages/dom.js";
-import type { Board, BoardEntry, BoardPage, Queue } from "../ranking/types.js";
+import type { Leaderboard, LeaderboardEntry, LeaderboardPage, Queue } from "../ranking/types.js";
 import { ask, at, get } from "./api.js";
 import { type Action, actionButton } from "./dialog.js";
 import { choice, isolated, panel, Table } from "./widgets.js";
 
 const ENTRIES = 50;
 
-type Row = BoardEntry & Pick<BoardPage, "board" | "season">;
+type Row = LeaderboardEntry & Pick<LeaderboardPage, "board" | "season">;
 
 /** Each panel is hidden in a game that declares nothing for it. */
 export class RankingPanels {
@@ -30,7 +30,7 @@ export class RankingPanels {
   async refresh(): Promise<void> {
     const [{ queues }, { leaderboards }] = await Promise.all([
       get<{ queues: Queue[] }>(at`games/${this.#game}/queues`),
-      get<{ leaderboards: Board[] }>(at`games/${this.#game}/leaderboards`),
+      get<{ leaderboards: Leaderboard[] }>(at`games/${this.#game}/leaderboards`),
     ]);
     this.#queues.show(queues);
     this.#offer(leaderboards);
@@ -39,7 +39,7 @@ export class RankingPanels {
     if (leaderboards.length) await this.#showChosen();
   }
 
-  #offer(boards: readonly Board[]): void {
+  #offer(boards: readonly Leaderboard[]): void {
     const options = boards.flatMap(({ name, title, season, seasons }) =>
       [...new Set([season, ...seasons])].map((each) => [each ? `${title}: ${each}` : title, `${name} ${each ?? ""}`]),
     );
@@ -54,7 +54,7 @@ export class RankingPanels {
     const [board, season] = chosen.split(" ");
     const query = new URLSearchParams({ limit: String(ENTRIES), ...(season && { season }), ...(around && { around }) });
     try {
-      const page = await get<BoardPage>(`${at`games/${this.#game}/leaderboards/${board}`}?${query}`);
+      const page = await get<LeaderboardPage>(`${at`games/${this.#game}/leaderboards/${board}`}?${query}`);
       const rows = page.entries.map((entry) => ({ ...entry, board, season: page.season }));
       if (chosen === this.#choice.value) this.#entries.show(rows, around ? "That account has no entry." : undefined);
     } catch (error) {

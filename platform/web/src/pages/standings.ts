@@ -1,7 +1,7 @@
 /** The home page's "my games", queues and leaderboards. */
 
 import { leaderboard, leaderboards, myRooms, queues } from "../ranking/index.js";
-import type { Board, BoardEntry, HeldSeat, Queue } from "../ranking/types.js";
+import type { HeldSeat, Leaderboard, LeaderboardEntry, Queue } from "../ranking/types.js";
 import { playPath } from "./address.js";
 import type { ListedGame } from "./directory.js";
 import { element, link } from "./dom.js";
@@ -58,7 +58,7 @@ export function boardList(game: ListedGame): HTMLElement | null {
 }
 
 /** The top, and the player's own entry. A closed one asks for nothing. */
-function boardPanel(game: string, board: Board, open: boolean): HTMLElement {
+function boardPanel(game: string, board: Leaderboard, open: boolean): HTMLElement {
   const list = element("ul");
   const panel = Object.assign(element("details", "rooms", element("summary", "", board.title), list), { open });
   const read = async () => {
@@ -78,7 +78,7 @@ function boardPanel(game: string, board: Board, open: boolean): HTMLElement {
   return panel;
 }
 
-function entryRow(board: Board, { rank, name, score }: BoardEntry, isOwn: boolean): HTMLElement {
+function entryRow(board: Leaderboard, { rank, name, score }: LeaderboardEntry, isOwn: boolean): HTMLElement {
   const figure = score.toLocaleString(undefined, { maximumFractionDigits: board.ladder ? 1 : 3 });
   const who = element("div", "", element("bdi", "", name));
   const own = isOwn && element("span", "quiet", "you");

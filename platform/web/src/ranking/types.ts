@@ -1,11 +1,11 @@
 /** What `tickroom/ranking` takes and gives. Replies are the routes' JSON. */
 
-export interface Asker {
+export interface TokenOptions {
   /** As for `join`. Without it, this tab's guest, if it has played. */
   readonly token?: string | (() => string | Promise<string>);
 }
 
-export interface BoardOptions extends Asker {
+export interface LeaderboardOptions extends TokenOptions {
   /** By default, the one that it is now. */
   readonly season?: string;
   readonly limit?: number;
@@ -15,7 +15,7 @@ export interface BoardOptions extends Asker {
   readonly accounts?: readonly string[];
 }
 
-export interface BoardEntry {
+export interface LeaderboardEntry {
   readonly rank: number;
   readonly account: string;
   /** A player's own text: never show it as markup. */
@@ -23,14 +23,14 @@ export interface BoardEntry {
   readonly score: number;
 }
 
-export interface BoardPage {
+export interface LeaderboardPage {
   readonly board: string;
   readonly season: string | null;
   readonly total: number;
-  readonly entries: readonly BoardEntry[];
+  readonly entries: readonly LeaderboardEntry[];
 }
 
-export interface Board {
+export interface Leaderboard {
   readonly name: string;
   readonly title: string;
   readonly ladder: boolean;

@@ -1,17 +1,9 @@
 /** React hooks over the browser client. docs/reference/typed-clients.md shows them in use. */
 
 import { useCallback, useEffect, useInsertionEffect, useMemo, useRef, useSyncExternalStore } from "react";
+import type { LastArgument } from "../client/arguments.js";
 import { same } from "../client/same.js";
-import type {
-  AnySeat,
-  AnySeatOptionsOf,
-  EventName,
-  EventOf,
-  GameTypes,
-  JoinOptionsOf,
-  LastArgument,
-  RoomOf,
-} from "../client/typed.js";
+import type { AnySeat, AnySeatOptionsOf, EventName, EventOf, GameTypes, JoinOptionsOf, RoomOf } from "../client/typed.js";
 import type { GameEvent, JoinOptions, Room } from "../client/types.js";
 import { hold, IDLE, JOINING, keyOf, type Request, seatAt } from "./seats.js";
 import type { Joined, SeatOptions } from "./types.js";
