@@ -1,4 +1,4 @@
-"""What an operator can set. docs/reference/api.md explains each."""
+"""What an operator can set. docs/reference/settings.md explains each."""
 
 from __future__ import annotations
 

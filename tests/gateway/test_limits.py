@@ -194,6 +194,6 @@ def test_a_bad_setting_is_named(given, blamed):
 
 
 def test_the_manual_states_every_limit():
-    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text()
     for limit in fields(Limits):
         assert f"| `{limit.name.upper()}` | {limit.default:,} |" in manual

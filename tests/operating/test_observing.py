@@ -55,10 +55,10 @@ async def test_rooms_are_measured_and_the_dashboard_names_only_what_is_served(op
 
 
 async def test_the_metrics_are_those_that_the_manual_names(operator):
-    docs = Path(__file__).parents[2] / "docs/reference"
+    page = (Path(__file__).parents[2] / "docs/reference/monitoring.md").read_text()
     documented = set()
-    for page, prefix in (("operating-rooms.md", "tickroom_"), ("api.md", "tickroom_gateway_")):
-        table = (docs / page).read_text().partition(f"| `{prefix}…` |")[2].partition("\n\n")[0]
+    for prefix in ("tickroom_", "tickroom_gateway_"):
+        table = page.partition(f"| `{prefix}…` |")[2].partition("\n\n")[0]
         cells = re.findall(r"^\| (`.*?) \|", table, re.M)
         documented |= {prefix + name for cell in cells for name in re.findall(r"`(\w+)`", cell)}
     text = b"".join([(await operator.front.get(path, READER)).ok for path in ("/metrics", "/v1/metrics")]).decode()

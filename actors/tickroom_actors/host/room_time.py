@@ -1,4 +1,7 @@
-"""A room's sense of time: what time it is, and how much of it the players could not use."""
+"""A room's sense of time: what time it is, and how much of it the players could not use.
+
+When a turn-based room is taken over, its seats get back all the time since its last step.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,10 @@
 Rooms that tick do so in a few groups, whose commits and frames leave together. Rooms that wait for their players do no
 work at all: one pass a second renews their leases. The actor takes rooms while it has time and memory to spare, and
 when it has too little of either, rooms leave as they would in a drain.
+
+Each room keeps its own lease, journal and logs. Writes travel to Redis together, but each is checked and answered by
+itself. An actor takes no more rooms once one of them has failed, or has found that it has a new owner. A room that
+failed or held up the loop runs alone next. store/placement.py says what follows when the whole actor dies.
 """
 
 from __future__ import annotations

@@ -2,6 +2,9 @@
 
 An upload or a deploy pins its build and then waits out any collection; a collection locks and then reads the pins.
 A scan that may have missed a key raises, and nothing is deleted before those that find what is used have answered.
+
+A build is in use if it is current or among a game's earlier builds, or was uploaded or deployed in the last hour. It is
+also in use if a room, a save, a kept save or a replay names it, or a save has yet to be rolled back through it.
 """
 
 from __future__ import annotations

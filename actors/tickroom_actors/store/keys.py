@@ -1,4 +1,38 @@
-"""Where everything lives in Redis. Keys that one script touches share the hash tag in braces."""
+"""Where everything lives in Redis. Keys that one script touches share the hash tag in braces.
+
+No script touches two tags. A room's id is TAG followed by REST. Some keys are named in the modules that use them.
+
+Rooms
+    tr:room:{TAG}:REST      the record: owner, lease, journal's head, checkpoint, build, public view, kept saves
+      :journal, :outbox     steps since the checkpoint; hand-backs and results to deliver
+      :diverged, :replay    a journal that diverged; one kept for `replay_days`, listed in tr:replays[:GAME]
+    tr:alias:{TAG}          the room that has a name or a code
+Accounts
+    tr:home:GAME:ACCOUNT    a character, its lease and its holder
+    tr:seats:{ACCOUNT}      the rooms in which an account holds a seat
+    tr:results:{GAME}       the results stream; under it, its last sequence and the number of each room's last result
+    tr:standing:{GAME}:*    ratings, profiles and leaderboards
+    tr:queues:{GAME}:*      tickets, and the matches being made
+Builds
+    tr:games                each game's current build
+    tr:build:ID, tr:file:*  manifests; files, in parts of 1 MiB. tr:asset:SHA256 marks a file as public
+    tr:releases:GAME        earlier builds. tr:withdrawn[:to] has those that were rolled back, and to which
+    tr:deploy:{GAME}        the last deploy's progress. Its :lock, tr:pin:* and tr:collecting keep such work apart
+Operators and backends
+    tr:closed, tr:bans:GAME, tr:audit:TRAIL
+    tr:services:GAME        services, with their secrets
+    tr:{errands}:*          calls, transfers and pushes of results that are under way
+    tr:watch:*, tr:{watch}:*  logs, samples, metrics and errors
+    tr:archive:*            an import that is under way; an export's request to hold writes
+The cluster
+    tr:warden, tr:nodes, tr:draining  the leading warden's lease; the nodes; those that are draining
+    tr:gateway:*            the readiness check's write; the signing secret of gateways that were given none
+    tr:wait:*               the write behind which a wait for replicas is made
+Hints, which may be lost
+    tr:{index}:*, tr:promised:POOL  lists, quick-play pools and what is due. `index.rebuild` restores them
+    tr:{hosts}:*            hosts, spares, demand and when a gateway was last heard. Heartbeats restore them
+    tr:ticket:*, tr:rate:*, tr:bookmark:*, tr:forward:*  used tickets; rate limits; where a join or a portal led
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Decides which actors to start, retire, move and kill. It does no I/O, and is given the time."""
+"""Decides which actors to start, retire, move and kill. It does no I/O, and is given the time.
+
+A spare loads a build ahead of need: first the builds of live rooms, then each game's newest. One more actor is started
+for each room that waits, and a surplus is retired after a while. Each goes to the node with the most space for its
+size, but not to one whose actors have all fallen silent. Starts are paced by a node's cores, to keep ticks on time.
+If a build's actors die as they start, that build is tried less and less often.
+"""
 
 from __future__ import annotations
 

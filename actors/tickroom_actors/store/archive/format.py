@@ -1,7 +1,11 @@
-"""The export file: a tag, then frames, each a 4-byte length and msgpack, then an empty frame and a SHA-256 of it all.
+"""The export file: the line `tickroom export`, frames, an empty frame, and the SHA-256 of all that came before.
 
-The first frame is the header. Each other is a `Record`, which replaces those before it of its key or adds to them.
-In format 1 a value is what DUMP gave, which only a like Redis can restore. Since format 2 it is plain: see values.py.
+A frame is a 4-byte big-endian length and then msgpack. The first is the header, `{format, tickroom, started_ms}`.
+Each other is a `Record`, `[key, ttl_ms, value, adds]`. It replaces the key's earlier records, or continues them if
+`adds` is true. A null value means that the key was deleted.
+
+In format 1 a value is what DUMP gave, which only a like Redis can restore. Since format 2 it is `[type, items]`, as
+Redis's plain commands read them: see values.py. In a sorted set, an empty score removes its member.
 """
 
 from __future__ import annotations

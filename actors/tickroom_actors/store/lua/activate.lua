@@ -1,5 +1,7 @@
 #!lua
 -- Makes the caller the room's one writer, if the room is still as the waker saw it and its owner, if any, is gone.
+-- It counts the owners that died at one tick. From the second on, the next drops unconfirmed input and admits one seat
+-- a tick, in case an input is fatal. From the third on it first backs off, and the sixth sets the room aside.
 local activation, owner, seen_version, seen_activation, confirmed_dead, lease_ms, jitter, shared = unpack(ARGV)
 local BACK_OFF_AT, SET_ASIDE_AT, BACK_OFF_MS = 3, 6, 250
 local QUARANTINE_AT, SHORT_LIFE_MS, SHORT_LIVES = 2, 2000, 4
