@@ -104,7 +104,7 @@ async def export_data(call: ApiCall) -> web.StreamResponse:
 
 @routes.add("POST", "/v1/import", scope=Scope.ADMIN, body=_FILE, reply=_IMPORTED)
 async def import_data(call: ApiCall) -> dict[str, Any]:
-    """Fills a store that has no rooms or characters from an export."""
+    """Fills a store that has no rooms, characters or ratings from an export."""
     with tempfile.TemporaryFile() as file:
         await _receive(call.request, file)
         return await restore(call.gateway.store, file)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 @click.command("check")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path), default=".")
 @click.option("--players", type=click.IntRange(1, 1024), default=8, help="How many bots join each room, at most.")
-@click.option("--ticks", type=click.IntRange(1, 100_000), default=400, help="How long they play.")
-@click.option("--seed", type=int, default=0, help="Decides what they do.")
+@click.option("--ticks", type=click.IntRange(1, 100_000), default=400, help="How long the bots play.")
+@click.option("--seed", type=int, default=0, help="Decides what the bots do.")
 @click.option("--every-step", is_flag=True, help="Save and restore after every step, which is several times slower.")
 @json_option
 def command(folder: Path, players: int, ticks: int, seed: int, every_step: bool, as_json: bool) -> None:

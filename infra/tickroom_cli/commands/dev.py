@@ -17,12 +17,16 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 
 @click.command()
 @click.argument("games", nargs=-1, metavar="[GAME]...")
-@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, help="0 takes any free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, help="The gateway's port. 0 takes any free one."
+)
 @click.option("--host", "is_shared", is_flag=True, help="Open the gateway to the local network, and show a QR code.")
-@click.option("--data", type=click.Path(path_type=Path), default=DEFAULT_DATA, help="For rooms, secrets and logs.")
+@click.option(
+    "--data", type=click.Path(path_type=Path), default=DEFAULT_DATA, help="The folder for rooms, secrets and logs."
+)
 @click.option("--redis", "redis_url", metavar="URL", help="Use this Redis, and start none.")
-@click.option("--latency", type=_MILLISECONDS, default=0, metavar="MS", help="Added to each message, each way.")
-@click.option("--jitter", type=_MILLISECONDS, default=0, metavar="MS", help="How much that varies.")
+@click.option("--latency", type=_MILLISECONDS, default=0, metavar="MS", help="A delay for each message, each way.")
+@click.option("--jitter", type=_MILLISECONDS, default=0, metavar="MS", help="A further random delay, at most.")
 @click.option("--types", type=_FILE, multiple=True, help="Keep this file of `tickroom types` up to date.")
 def command(
     games: tuple[str, ...],

@@ -27,11 +27,19 @@ def _object(_: click.Context, __: click.Parameter, text: str) -> dict[str, Any]:
 
 @click.command()
 @click.argument("game", metavar="DIR", default=".")
-@click.option("--fault", "faults", type=click.Choice(_NAMES), multiple=True, help="Only this one. It may be repeated.")
+@click.option(
+    "--fault",
+    "faults",
+    type=click.Choice(_NAMES),
+    multiple=True,
+    help="Strike only with this fault. It may be repeated.",
+)
 @click.option("--rounds", type=click.IntRange(1, 100), default=1, help="How often each fault strikes.")
 @click.option("--players", type=click.IntRange(1, 64), default=3, help="How many bots stay in each room, at most.")
-@click.option("--play", type=click.IntRange(0, 600), default=3, metavar="S", help="Between faults, on average.")
-@click.option("--patience", type=click.IntRange(1, 600), default=60, metavar="S", help="A longer recovery fails.")
+@click.option("--play", type=click.IntRange(0, 600), default=3, metavar="S", help="Seconds between faults, on average.")
+@click.option(
+    "--patience", type=click.IntRange(1, 600), default=60, metavar="S", help="Seconds that a recovery may take."
+)
 @click.option("--seed", type=int, default=0, help="Decides the faults' order and targets, and what bots do.")
 @click.option("--options", default="{}", callback=_object, metavar="JSON", help="Join options, in place of guesses.")
 @click.option("--claims", default="{}", callback=_object, metavar="JSON", help="Claims for the bots' tokens.")

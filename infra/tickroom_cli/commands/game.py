@@ -112,7 +112,7 @@ def tune(remote: Remote, game: str, settings: Sequence[str]) -> Report:
 @game_argument
 @remote_command
 def errors(remote: Remote, game: str) -> Report:
-    """List the last week's errors in all its rooms, by file and line."""
+    """List the last week's errors in all of a game's rooms, by file and line."""
     found = remote.request("GET", path("games", game, "errors"))
     rows = [
         (f"{each['file']}:{each['line']}", each["count"], moment(each["last_ms"]), each["rooms"][0], each["message"])

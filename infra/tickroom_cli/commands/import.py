@@ -16,7 +16,7 @@ _PATIENCE_S = 3600
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @remote_command
 def command(remote: Remote, file: Path) -> Report:
-    """Load an export into a cluster that has no rooms or characters."""
+    """Load an export into a cluster that has no rooms, characters or ratings."""
     with file.open("rb") as opened:
         counts = remote.request("POST", path("import"), opened, patience_s=_PATIENCE_S)
     return counts, f"Imported {counts['rooms']} rooms and {counts['characters']} characters."

@@ -39,9 +39,11 @@ _DRAIN_PATIENCE_S = 10
 @click.option("--port", type=click.IntRange(1, 65535), default=6380, help="The head's port.")
 @ray_option(required=False)
 @click.option("--host", default="127.0.0.1", help="The IP address at which others reach this node, or auto.")
-@click.option("--name", help="Unique in the cluster. By default, the machine's name.")
+@click.option("--name", help="A name that no other node has. By default, the machine's.")
 @click.option("--rooms", type=click.IntRange(min=0), help="How many actors fit. By default, by memory and cores.")
-@click.option("--data", type=click.Path(path_type=Path), default=DEFAULT_DATA / "node", help="For Ray's logs.")
+@click.option(
+    "--data", type=click.Path(path_type=Path), default=DEFAULT_DATA / "node", help="The folder for Ray's logs."
+)
 @click.option("--restart/--no-restart", default=True, help="Start Ray again when it ends, or else exit with 1.")
 def command(
     redis_url: str,

@@ -31,7 +31,7 @@ def command() -> None:
 @room_argument
 @remote_command
 def inspect(remote: Remote, room: str) -> Report:
-    """Show its seats and its whole state, hidden fields included."""
+    """Show a room's seats and its whole state, hidden fields included."""
     found = remote.request("GET", path("rooms", room))
     lines = [one_line(f"{key}: {value}") for key, value in found.items() if key != "contents" and value is not None]
     if contents := found["contents"]:
@@ -49,7 +49,7 @@ def inspect(remote: Remote, room: str) -> Report:
 @url_option
 @json_option
 def log(room: str, errors: bool, follow: bool, lines: int, url: str | None, as_json: bool) -> None:
-    """Show what its rules logged, and their errors. With --json, one object a line."""
+    """Show what a room's rules logged, and their errors. With --json, one object a line."""
     remote, cursor, failing = Remote(url), None, False
     with contextlib.suppress(KeyboardInterrupt):
         while True:
@@ -98,7 +98,7 @@ def kick(remote: Remote, room: str, account: str | None, seat: int | None, reaso
 @click.option("--seat", type=int, help="To this seat alone.")
 @remote_command
 def message(remote: Remote, room: str, text: str, seat: int | None) -> Report:
-    """Show its players a line of text."""
+    """Show a room's players a line of text."""
     return remote.request("POST", path("rooms", room, "message"), {"text": text, "seat": seat}), "Sent."
 
 
@@ -107,7 +107,7 @@ def message(remote: Remote, room: str, text: str, seat: int | None) -> Report:
 @click.argument("settings", nargs=-1, required=True, metavar="NAME=VALUE...")
 @remote_command
 def tune(remote: Remote, room: str, settings: Sequence[str]) -> Report:
-    """Change its tunables. NAME= gives one its build's value again."""
+    """Change a room's tunables. NAME= gives one its build's value again."""
     values = tunables(remote, remote.request("GET", path("rooms", room))["build"], settings)
     done = remote.request("POST", path("rooms", room, "tune"), {"tunables": values})
     return done, "\n".join(f"{name} = {json.dumps(value)}" for name, value in done["tunables"].items())
@@ -118,7 +118,7 @@ def tune(remote: Remote, room: str, settings: Sequence[str]) -> Report:
 @click.option("--force", is_flag=True, help="First remove the players who keep it awake.")
 @remote_command
 def sleep(remote: Remote, room: str, force: bool) -> Report:
-    """Save it, and free its process."""
+    """Save a room, and free its process."""
     return _state(remote.request("POST", path("rooms", room, "sleep"), {"force": force}))
 
 
@@ -126,7 +126,7 @@ def sleep(remote: Remote, room: str, force: bool) -> Report:
 @room_argument
 @remote_command
 def wake(remote: Remote, room: str) -> Report:
-    """Start it, though nobody has joined."""
+    """Start a room, though nobody has joined."""
     return _state(remote.request("POST", path("rooms", room, "wake")))
 
 
@@ -136,7 +136,7 @@ def wake(remote: Remote, room: str) -> Report:
 @yes_option
 @remote_command
 def end(remote: Remote, room: str, reason: str | None, yes: bool) -> Report:
-    """End it for good. Its characters go home."""
+    """End a room for good. Its characters go home."""
     confirm(f"End room {room} for good?", yes)
     return _state(remote.request("POST", path("rooms", room, "end"), {"reason": reason}))
 
@@ -146,7 +146,7 @@ def end(remote: Remote, room: str, reason: str | None, yes: bool) -> Report:
 @yes_option
 @remote_command
 def delete(remote: Remote, room: str, yes: bool) -> Report:
-    """End it, and erase its save, journal and log."""
+    """End a room, and erase its save, journal and log."""
     confirm(f"Delete room {room}?", yes)
     return remote.request("DELETE", path("rooms", room)), f"Room {room} is deleted."
 

@@ -31,7 +31,7 @@ export const EXPORT: Action = {
 
 export const IMPORT: Action = {
   label: "Import",
-  about: "Loads an export into a cluster that has no rooms or characters.",
+  about: "Loads an export into a cluster that has no rooms, characters or ratings.",
   fields: () => [{ name: "file", label: "Export", type: "file", required: true }],
   run: async ({ file }) =>
     `Imported ${plural((await ask<{ rooms: number }>("POST", at`import`, file.files![0])).rooms, "room")}.`,
