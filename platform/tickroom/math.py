@@ -2,6 +2,9 @@
 
 The standard library's `sin`, `cos`, `atan2` and `exp` come from the host's C library, and differ in the last bit
 between a server and a browser. These use only arithmetic that IEEE 754 defines exactly.
+
+Tests hold them within two units in the last place of the C library's, for angles up to a million radians. `atan2`
+treats -0.0 as 0.0.
 """
 
 from math import ceil, floor, inf, isfinite, pi, sqrt, tau

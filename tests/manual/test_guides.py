@@ -28,8 +28,9 @@ def test_the_game_of_the_readme_plays(tmp_path):
     assert abs(ann.player.pos.x - bo.player.pos.x) <= 1
 
 
-def test_the_first_game_of_the_docs_passes_its_test_the_check_and_mypy(tmp_path):
+def test_the_first_game_passes_its_test_the_testing_guides_the_check_and_mypy(tmp_path):
     assert write_files("docs/guides/first-game.md", tmp_path) == ["game.toml", "rules.py", "test_game.py"]
+    assert write_files("docs/guides/testing.md", tmp_path) == ["test_seats.py"]
     for program in (["pytest", "-q"], ["tickroom_cli", "check", "--ticks", "60"], ["mypy", "--strict", "rules.py"]):
         done = subprocess.run([sys.executable, "-m", *program], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr

@@ -1,4 +1,8 @@
-"""500 ranked matches on real commands, with two gateways, while rooms, gateways and Redis are killed."""
+"""500 ranked matches on real commands, with two gateways, while rooms, gateways and Redis are killed.
+
+Each ticket must get one match, and the ratings must equal openskill's over the results stream. It runs on one Redis,
+and on a Cluster of three.
+"""
 
 import asyncio
 import itertools

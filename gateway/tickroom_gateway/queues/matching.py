@@ -2,6 +2,9 @@
 
 Parties stand in a line by rating. In the order of their wait, each looks at its nearest neighbours in that line, and at
 a bounded number of them. So a pass costs one sort, and a fixed amount for each ticket.
+
+Parties of equal size are then swapped between the teams, to even them out. After a cancelled match, bots wait up to
+`REGROUP_S` more, so that those who come back can meet again.
 """
 
 from __future__ import annotations

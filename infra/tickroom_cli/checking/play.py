@@ -1,4 +1,8 @@
-"""The first run: bots join, move, send commands, drop, return and leave, over the real protocol with no sockets."""
+"""The first run: bots join, move, send commands, drop, return and leave, over the real protocol with no sockets.
+
+The room is saved, for a later run to restore, after every `SAVE_EVERY_STEPS` steps. It is also saved after the first
+`SAVED_SIGHTINGS` steps in which each handler runs, or each line writes state.
+"""
 
 from __future__ import annotations
 

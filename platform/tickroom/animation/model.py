@@ -1,4 +1,8 @@
-"""A character's skeleton and clips, out of its glTF file. Only builds import this."""
+"""A character's skeleton and clips, out of its glTF file. Only builds import this.
+
+Only the clips that states name are baked: their position, rotation and scale tracks, with step, linear or cubic-spline
+keys.
+"""
 
 from __future__ import annotations
 

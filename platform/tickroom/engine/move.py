@@ -1,4 +1,9 @@
-"""What a `@predicted` move is given. These methods are kernels themselves, compiled along with the game's code."""
+"""What a `@predicted` move is given. These methods are kernels themselves, compiled along with the game's code.
+
+A move's write to `ctx.dt` or `ctx.tick` ends with that move, and changes no substep. If a build of release 0.1.0
+assigns to any `.dt` or `.tick`, the server calls its moves one at a time, to reset `ctx` between them. Names on `ctx`
+with a leading underscore are private, and the compiler refuses a write to or through one.
+"""
 
 from __future__ import annotations
 

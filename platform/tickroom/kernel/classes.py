@@ -3,6 +3,17 @@
 The compiler does the work of `tuple`, `int`, `float` and `Enum` itself. That is right only where the class at hand has
 left the method to its built-in base, so every use asks here first. What is neither built in nor a plain function is
 refused.
+
+The special methods of operators and comparisons are called where Python calls them. So are `__abs__`, `__bool__` and
+`__len__`. These are refused:
+
+- in any subclass of `tuple`: its own `__getitem__`, `__iter__` or `__contains__`, and its own `__eq__` when it is
+  inside a tuple that is compared;
+- in a NamedTuple or its subclass, also: its own `__new__`, `__init__` or `__getattribute__`, a property over a field,
+  and `_replace` if it has its own `_make`;
+- in a subclass of `int` or `float` that computes differently: a conversion of its own, such as `__float__`, and sharing
+  a variable, a result or a record's field with plain numbers;
+- in an `IntFlag`: operators of its own, and `in`.
 """
 
 from __future__ import annotations

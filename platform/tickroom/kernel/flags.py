@@ -4,6 +4,9 @@ Python lets a flag stand wherever an int is declared, and it stays a flag there.
 its class, as `flag_rules.Bits`, and so is any int that shares a variable or a result with one. Other ints pay nothing.
 A function is compiled again whenever one of its names turns out to hold a flag. Operators on constants are left to
 Python.
+
+A flag becomes a plain int in an entity's field. Bits that a strict flag lacks are the fault `invalid_value`. So is a
+negative result for a flag that has a negative member.
 """
 
 from __future__ import annotations

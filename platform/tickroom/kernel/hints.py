@@ -1,4 +1,8 @@
-"""Resolves annotations, some of which only a type checker can read."""
+"""Resolves annotations, some of which only a type checker can read.
+
+A result's annotation names one type, which must exist at run time. If the type of a parameter or of a NamedTuple's
+field does not exist then, the compiler takes the type of its value.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 Many such classes override every operator only to keep their type, as `numpy.float64` does. Reading their methods could
 not show that, so each is tried.
+
+One that passes is read as the plain number. So its comparisons give a `bool`, and its division by zero is a fault.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Compiles statements, and tracks which variables surely have a value."""
+"""Compiles statements, and tracks which variables surely have a value.
+
+A `for` over items of different types, such as `for rule in (gravity, drag)`, is compiled once for each item. Its
+variable needs a name that is not in use, and ends with the loop.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Every solid triangle of a scene, in world space."""
+"""Every solid triangle of a scene, in world space.
+
+Triangles, strips and fans are baked, also those of zero area, and so are the copies of `EXT_mesh_gpu_instancing`.
+Points and lines are skipped. The winding of mirrored objects is corrected. No image is opened.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Bakes where a body can walk in a level. `kernels/survey.py` does the looking."""
+"""Bakes where a body can walk in a level. `kernels/survey.py` does the looking.
+
+Two neighbouring places are joined if the real mover can walk between them both ways. Without the spots that mark its
+corners, the area is the whole level. If that is too large, the area reaches `MARGIN_M` beyond the level's spots and
+solids. Solids wider than `BACKDROP_M`, such as a ground plane, do not count for that.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """The mover for things that do not walk: a sphere, a box or a capsule at any angle, which bounces off what it meets.
 
 The shape is kept a skin away from every surface. So it slides along a mesh without meeting the edges of its triangles.
+
+One call follows at most `MAX_LEGS` surfaces.
 """
 
 from __future__ import annotations

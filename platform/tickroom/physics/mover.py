@@ -2,6 +2,10 @@
 
 A sweep is a pure function of its arguments and the scene. Every move it makes has been cast first, so when its
 casts run out it is still in a safe place.
+
+It follows at most four surfaces in one call, and stops 1 mm short of what it meets. It may graze up to 3 mm into what
+it passes, so it crosses seams and fits a corridor of exactly its width. It rolls over a step's edge at its own speed,
+and can stop halfway. With a step height of 0, its round foot still rolls over about a third of its radius.
 """
 
 from __future__ import annotations

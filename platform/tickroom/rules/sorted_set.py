@@ -1,6 +1,9 @@
 """The set that a field holds. It iterates in sorted order, which is the same after any history and in any process.
 
 It is no subclass of `set`, since `set(it)` would then copy a hash table whose order depends on what was once in it.
+
+Entities sort by id, and `None` comes first. An enum's members keep the order of their declaration, unless they are
+numbers or text themselves.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Takes riders along with the bodies that they stand on, as far as their own sweeps would let them go."""
+"""Takes riders along with the bodies that they stand on, as far as their own sweeps would let them go.
+
+Dynamic bodies do not stop a rider, and nor does anything that travels with its platform.
+"""
 
 from __future__ import annotations
 

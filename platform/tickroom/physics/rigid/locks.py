@@ -1,4 +1,7 @@
-"""Locked axes, which pybullet lacks: after each of its steps, what a body did along them is taken back."""
+"""Locked axes, which pybullet lacks: after each of its steps, what a body did along them is taken back.
+
+So a blow along a locked axis does not rebound as it would from a wall.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Where a solid shape's mass lies, and how hard it is to turn."""
+"""Where a solid shape's mass lies, and how hard it is to turn.
+
+A hull turns as if its own axes were its principal axes. A declared centre of mass does not change the inertia.
+"""
 
 from __future__ import annotations
 

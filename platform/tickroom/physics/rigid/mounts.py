@@ -6,6 +6,10 @@ bodies are put where they would have got to with the velocities found. The impul
 step. That is how contacts come to know of a steady load, such as a crate on a piston.
 
 A hinge is also two of pybullet's own pins. They do all of the work while it has no motor and is within its limits.
+
+Because the rows are solved after the step, a heavy blow rebounds a little from a limit, a motor or a slider. Four
+limited hinges held out level sag up to 0.07 rad past their limits. A hinge's travel is within half a turn of the middle
+of its limits, or of 0.
 """
 
 from __future__ import annotations

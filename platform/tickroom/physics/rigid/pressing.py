@@ -3,6 +3,8 @@
 A walker follows a body as far as it has sunk, and then bars its way back, so it would work it through a wall. The
 solver eases overlaps out by adding speed, and to do that firmly would add to every bounce. So these few bodies are
 lifted out after each step instead, with no change to their speed.
+
+The bodies that these press on are lifted too, up to `MAX_PRESSED`. Each is charged as two moving bodies.
 """
 
 from __future__ import annotations

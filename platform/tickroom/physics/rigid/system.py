@@ -1,4 +1,8 @@
-"""Runs a room's rigid bodies. The solver hears of a handler's changes only once they are committed."""
+"""Runs a room's rigid bodies. The solver hears of a handler's changes only once they are committed.
+
+If a handler that has called `physics.step` fails, the fields go back and the solver is made anew from them, as it is at
+a checkpoint and at a change of level.
+"""
 
 from __future__ import annotations
 

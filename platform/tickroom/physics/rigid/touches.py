@@ -1,4 +1,9 @@
-"""What the watching bodies touch after each of the solver's steps, and how that has changed."""
+"""What the watching bodies touch after each of the solver's steps, and how that has changed.
+
+Each call of a hook is a handler of its own. Calls come in the order of the solver's steps. Within a step they are
+ordered by the body's id, then with partings before touches, and then by the other's id. Nothing is reported about an
+entity that has despawned.
+"""
 
 from __future__ import annotations
 

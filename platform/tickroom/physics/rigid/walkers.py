@@ -1,4 +1,7 @@
-"""Entities with a `move`, among rigid bodies: they push them, weigh on them and are carried by them."""
+"""Entities with a `move`, among rigid bodies: they push them, weigh on them and are carried by them.
+
+A walker weighs on a dynamic body with at most `MOST_WEIGHT` times that body's mass.
+"""
 
 from __future__ import annotations
 

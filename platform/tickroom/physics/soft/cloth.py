@@ -1,4 +1,8 @@
-"""Authoritative cloth, as rules see it."""
+"""Authoritative cloth, as rules see it.
+
+A pin is driven in both position and velocity: it travels to its new place during the step. A step that is over 2 m
+longer than 30 m/s would explain is a teleport, and takes the whole cloth along.
+"""
 
 from __future__ import annotations
 

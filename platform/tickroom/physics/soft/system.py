@@ -1,6 +1,10 @@
 """Steps a room's ropes and cloth, after its rigid bodies. It keeps no state: everything is in their fields.
 
 Every job of a tick runs before any result is kept, so one that fails leaves all ropes, cloth and bodies as they were.
+
+Ropes and cloth step in order of id. Those that share a body take their substeps together, at the highest `substeps` and
+`iterations` among them. At most one link of a rope tears in a step. A failed step drops the pending forces. A save
+whose bindings do not fit the restored room is refused with `save_mismatch`.
 """
 
 from __future__ import annotations

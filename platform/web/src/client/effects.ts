@@ -1,4 +1,10 @@
-/** Provisional effects: each is shown at once, and later either confirmed or withdrawn. */
+/**
+ * Provisional effects: each is shown at once, and later either confirmed or withdrawn.
+ *
+ * Pending effects are applied in order, on top of the server's newest values. While a predictor or a listener runs,
+ * time stands still: `draw()` returns the same scene, and `send()` takes effect afterwards. An exception in one is
+ * reported as uncaught, and the client goes on.
+ */
 
 import { guarded } from "./errors.js";
 import type { WireEvent } from "./replica.js";

@@ -1,4 +1,9 @@
-/** Requests to whichever of several gateways answers. */
+/**
+ * Requests to whichever of several gateways answers.
+ *
+ * The next one is asked if a gateway is silent, answers 503 or cuts its reply short, or if a proxy answers in its
+ * place. A refusal by the game's rules is never retried, whatever its code.
+ */
 
 import { TickroomError } from "./errors.js";
 import { joinBySocket, type SeatedSocket } from "./socket.js";

@@ -3,6 +3,9 @@
  *
  * The browser lists its guests in `localStorage`, each under a key of its own, since tabs write at the same time. A tab
  * takes the guest that it had before, or else the oldest that no other tab is playing in this game.
+ *
+ * Watching a room, or playing another game, leaves a guest free to play. A token that a gateway does not know is kept,
+ * and the tab plays another guest. The same goes for a guest that has been linked in this game.
  */
 
 import { hasLocks, hold } from "./locks.js";

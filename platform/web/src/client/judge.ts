@@ -1,4 +1,9 @@
-/** Answers a ray as `room.ray` will inside `room.as_seen_by`: the same kernels, on the same past. */
+/**
+ * Answers a ray as `room.ray` will inside `room.as_seen_by`: the same kernels, on the same past.
+ *
+ * The answer can differ if the player steers later in the same tick, if the input comes late, or if the ping alone
+ * nears `rewind_ms`. The hitboxes of a build that release 0.1.0 made are not met.
+ */
 
 import type { Engine } from "../engine/index.js";
 import type { Poser } from "../engine/poser.js";

@@ -1,4 +1,9 @@
-/** Says which element of a collection was which before. `tickroom/client/matching.py` gives the same answers. */
+/**
+ * Says which element of a collection was which before. `tickroom/client/matching.py` gives the same answers.
+ *
+ * A list's new element that equals an old one counts as the same element, perhaps moved. A different element in an old
+ * one's place, after the same neighbour, counts as a change. A set's members are added and removed, and never changed.
+ */
 
 import { same } from "./same.js";
 

@@ -3,6 +3,10 @@
  *
  * The tick in progress is drawn with the controls as they are now, and its input is sent only when it ends. That is how
  * a key moves the body on the next frame, though the room ticks far less often than the screen is drawn.
+ *
+ * Letting go takes effect when the tick ends, so a tap is never lost. A page that takes over a second to draw a frame
+ * sends one input for that frame. One that has read nothing for two seconds is frozen: its input is dropped until it
+ * has caught up.
  */
 
 import type { Engine } from "../engine/index.js";

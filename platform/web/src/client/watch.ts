@@ -1,4 +1,10 @@
-/** The public types of change callbacks. docs/reference/typed-clients.md shows them in use. */
+/**
+ * The public types of change callbacks. docs/reference/typed-clients.md shows them in use.
+ *
+ * When a snapshot arrives, every `value` is brought up to date first, and removals are reported before the rest. An
+ * element is also removed when its holder is, or when its `onAdd` is stopped. An exception in a callback is reported as
+ * uncaught, and the others still run.
+ */
 
 type FieldName<Value> = unknown extends Value
   ? string | number

@@ -1,4 +1,10 @@
-/** One field for a code, a link or a room's name. It says where it leads before it goes there. */
+/**
+ * One field for a code, a link or a room's name. It says where it leads before it goes there.
+ *
+ * Six characters that could be a code, or five to seven letters and digits with a digit among them, lead to a private
+ * room. The name of one of the game's first 500 public rooms leads to it, in any case and spacing. Any other name opens
+ * a public room, named in lower case, if the game lets anyone name one.
+ */
 
 import { playPath, withoutFullStop } from "./address.js";
 import { type ListedGame, listRooms, type RoomPage } from "./directory.js";

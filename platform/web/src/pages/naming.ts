@@ -1,4 +1,8 @@
-/** The player's name, which a room takes once, as it gives out the seat. */
+/**
+ * The player's name, which a room takes once, as it gives out the seat.
+ *
+ * So a player who comes back under another name is asked whether to keep the seat, or to leave and join again.
+ */
 
 import type { JoinOptions, Room } from "../client/types.js";
 import { addressFor, isInvitation } from "./address.js";

@@ -1,4 +1,8 @@
-"""Pushes particles out of obstacles, with friction, and shares each correction with a dynamic body."""
+"""Pushes particles out of obstacles, with friction, and shares each correction with a dynamic body.
+
+A correction is shared by effective inverse mass, 1/m + n·M⁻¹n + (r×n)·I⁻¹(r×n). Closing velocity is removed, so nothing
+bounces. At the end of the step the body receives, once, its share of the movement and the summed impulse and torque.
+"""
 
 from __future__ import annotations
 

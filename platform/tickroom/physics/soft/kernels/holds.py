@@ -2,6 +2,8 @@
 
 Light particles pass a heavy load on slowly, so a rope would stretch under it. A tether between two holds keeps them
 within the rope's length of each other, whatever their masses.
+
+A rope with no `stretch` then grows by at most 0.5% in a straight line, whatever the load.
 """
 
 from __future__ import annotations

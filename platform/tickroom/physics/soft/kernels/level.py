@@ -1,4 +1,7 @@
-"""Keeps particles out of the level. Each remembers the solids near it, and asks again once it has left them behind."""
+"""Keeps particles out of the level. Each remembers the solids near it, and asks again once it has left them behind.
+
+One point meets at most `MAX_GATHERED` solids in a substep, and ignores further ones.
+"""
 
 from __future__ import annotations
 

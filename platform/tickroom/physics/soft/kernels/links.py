@@ -2,6 +2,9 @@
 
 Links are listed so that neighbours in the table share no particle. The processor can then overlap their work, and
 neither end of a rope is favoured.
+
+A rope's link pulls and never pushes. A link with no compliance still gives a little: about tension × substep² ÷ (mass ×
+iterations).
 """
 
 from __future__ import annotations
