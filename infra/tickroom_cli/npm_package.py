@@ -27,7 +27,7 @@ class Package:
     def bundled(cls) -> Package:
         """The files of the gateway's web folder that its package.json lists."""
         web = Path(str(files("tickroom_gateway") / "web"))
-        if not (web / "react.js").is_file():
+        if not (web / "standalone/client.js").is_file():
             raise TickroomError("file_not_found", "The web files are missing or out of date: run `make run`.")
         described = json.loads((web / "package.json").read_bytes())
         paths = {path for pattern in ("package.json", *described["files"]) for path in web.glob(pattern)}

@@ -7,14 +7,11 @@ import { build } from "esbuild";
 
 const here = import.meta.dirname;
 const out = resolve(process.argv[2] ?? join(here, "../../gateway/tickroom_gateway/web"));
+const standalone = join(out, "standalone");
 const modules = join(here, "node_modules");
 const BUNDLED = ["three", "three-mesh-bvh"];
 const PACKAGED = [
-  "client.js",
-  "engine.js",
-  "queue.js",
-  "ranking.js",
-  "react.js",
+  "standalone/*.js",
   "viewer.js",
   "viewer.css",
   "chunks/*.js",
@@ -71,6 +68,11 @@ async function bundlePages() {
   await build({ ...common, entryPoints: ["src/console/console.css"] });
 }
 
+/** For a site's own bundler, or to copy: Rollup cannot make one file of a client that fetches parts of itself. */
+async function bundleStandaloneClient() {
+  await build({ ...common, outdir: standalone, entryPoints: { client: "src/client/index.ts" } });
+}
+
 /** client.js alone knows the order of the dicts that it makes, so a copy of that module would be of no use. */
 const sharedDicts = {
   name: "shared-dicts",
@@ -83,7 +85,8 @@ const sharedDicts = {
 async function bundleReact() {
   const entryPoints = { react: "src/react/index.ts" };
   const plugins = [siblings, sharedDicts];
-  await build({ ...common, entryPoints, plugins, external: ["react"], banner: { js: '"use client";' } });
+  const banner = { js: '"use client";' };
+  await build({ ...common, outdir: standalone, entryPoints, plugins, external: ["react"], banner });
 }
 
 /** Its errors are of the client's own class, so that `instanceof TickroomError` holds. */
@@ -94,7 +97,8 @@ async function bundleRanking() {
       bundler.onResolve({ filter: /\/errors\.js$/ }, () => ({ path: "./client.js", external: true }));
     },
   };
-  await build({ ...common, entryPoints: { ranking: "src/ranking/index.ts" }, plugins: [sharedErrors] });
+  const entryPoints = { ranking: "src/ranking/index.ts", "standalone/ranking": "src/ranking/index.ts" };
+  await build({ ...common, entryPoints, plugins: [sharedErrors] });
   await build({ ...common, entryPoints: { queue: "src/ranking/queue.ts", waiting: "src/pages/waiting.ts" } });
 }
 
@@ -136,9 +140,9 @@ async function describePackage() {
   await cp(join(here, "../../LICENSE"), join(out, "LICENSE"));
   const { version, license } = JSON.parse(await readFile(join(here, "package.json"), "utf8"));
   const exports = {
-    ".": { types: "./types/client/index.d.ts", default: "./client.js" },
-    "./ranking": { types: "./types/ranking/index.d.ts", default: "./ranking.js" },
-    "./react": { types: "./types/react/index.d.ts", default: "./react.js" },
+    ".": { types: "./types/client/index.d.ts", default: "./standalone/client.js" },
+    "./ranking": { types: "./types/ranking/index.d.ts", default: "./standalone/ranking.js" },
+    "./react": { types: "./types/react/index.d.ts", default: "./standalone/react.js" },
     "./view": { types: "./types/pages/view.d.ts" },
     "./viewer": { types: "./types/viewer/index.d.ts", default: "./viewer.js" },
     "./viewer.css": "./viewer.css",
@@ -162,5 +166,6 @@ async function describePackage() {
 
 for (const stale of ["types", "chunks"]) await rm(join(out, stale), { recursive: true, force: true });
 await mkdir(out, { recursive: true });
-await Promise.all([bundlePages(), bundleReact(), bundleRanking(), bundleViewer(), copyFiles(), describePackage()]);
+const bundles = [bundlePages(), bundleStandaloneClient(), bundleReact(), bundleRanking(), bundleViewer()];
+await Promise.all([...bundles, copyFiles(), describePackage()]);
 await declareTypes();

@@ -104,7 +104,7 @@ def test_it_imports_on_a_server_that_has_no_react(tmp_path):
 
 def test_the_hooks_share_the_clients_record_of_how_dicts_are_ordered():
     """With a copy of their own, a selection would not change when a dict is put in another order."""
-    hooks = Package.bundled().contents["react.js"].decode()
+    hooks = Package.bundled().contents["standalone/react.js"].decode()
     assert re.search(r'import\{orderedEntries[^}]*\}from"./client.js"', hooks) and "WeakMap" not in hooks
 
 

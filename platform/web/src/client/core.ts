@@ -18,11 +18,11 @@ import { type Greeting, Session } from "./session.js";
 import { still, withMe } from "./snapshot.js";
 import { SEEN_STEPS, Timeline } from "./timeline.js";
 import type {
+  AnyPredictor,
   Entity,
   Fields,
   GameInfo,
   InputValues,
-  Predictor,
   PredictorContext,
   RoomEvents,
   Scene,
@@ -88,7 +88,7 @@ export class Core {
     this.#exclusively(() => this.#emit(name, value));
   }
 
-  predict(predictor: Predictor<unknown>): () => void {
+  predict(predictor: AnyPredictor<unknown>): () => void {
     this.#effects.add(predictor);
     return () => this.#exclusively(() => this.#effects.remove(predictor));
   }

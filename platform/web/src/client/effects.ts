@@ -8,7 +8,7 @@
 
 import { guarded } from "./errors.js";
 import type { WireEvent } from "./replica.js";
-import type { Entity, Fields, GameEvent, Predictor, PredictorContext } from "./types.js";
+import type { AnyPredictor, Entity, Fields, GameEvent, PredictorContext } from "./types.js";
 
 const GRACE_INPUTS = 4; // for an effect that `matches`, which the server may reach a few ticks later than we did
 const MAX_PENDING = 256;
@@ -19,7 +19,7 @@ interface Pending {
 }
 
 export class Effects {
-  readonly #pending = new Map<Predictor<unknown>, Pending[]>();
+  readonly #pending = new Map<AnyPredictor<unknown>, Pending[]>();
 
   get wanted(): boolean {
     return this.#pending.size > 0;
@@ -47,11 +47,11 @@ export class Effects {
     return changed;
   }
 
-  add(predictor: Predictor<unknown>): void {
+  add(predictor: AnyPredictor<unknown>): void {
     if (!this.#pending.has(predictor)) this.#pending.set(predictor, []);
   }
 
-  remove(predictor: Predictor<unknown>): void {
+  remove(predictor: AnyPredictor<unknown>): void {
     const pending = this.#pending.get(predictor) ?? [];
     this.#pending.delete(predictor);
     for (const { effect } of pending.splice(0)) guarded(() => predictor.withdraw?.(effect));

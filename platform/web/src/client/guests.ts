@@ -12,7 +12,7 @@ import { hasLocks, hold } from "./locks.js";
 import { Memory } from "./memory.js";
 import { browserStorage, load, save } from "./storage.js";
 import { ownerOf } from "./tokens.js";
-import type { JoinOptions } from "./types.js";
+import type { AnyJoinOptions } from "./types.js";
 
 const PREFIX = "tickroom:client:guests:";
 
@@ -31,7 +31,7 @@ export class Guests {
   readonly #role: string | null; // what only one tab may do as one guest; null in a page's own storage
   readonly #list: Storage | null;
 
-  constructor(memory: Memory, urls: readonly string[], game: string, { storage, spectate }: JoinOptions) {
+  constructor(memory: Memory, urls: readonly string[], game: string, { storage, spectate }: AnyJoinOptions) {
     this.#memory = memory;
     this.#sites = urls.map((url) => url.replace(/\/+$/, ""));
     this.#role = storage === undefined ? `${spectate ? "watch" : "play"}:${game}` : null;

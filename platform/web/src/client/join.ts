@@ -6,7 +6,7 @@ import { type KeptSeat, Memory } from "./memory.js";
 import { type Admission, JoinedRoom } from "./room.js";
 import { currentToken, ownerOf } from "./tokens.js";
 import type { AnySeat, AnySeatOptionsOf, GameTypes, JoinOptionsOf, RoomOf } from "./typed.js";
-import type { JoinOptions, Room } from "./types.js";
+import type { AnyJoinOptions, Room } from "./types.js";
 
 const JOIN_MS = 30_000;
 const MISHAPS = ["connection_lost", "bad_response", "seat_gone"]; // the next attempt may well work, so it comes soon
@@ -31,13 +31,13 @@ export function join<G extends GameTypes = never>(
  * Takes a seat, and resolves once the room's state has arrived. `url` is a gateway, or several to choose from.
  * After a reload, the same call returns to the same seat. Rejects with a `TickroomError`.
  */
-export function join(url: Url, game: string, options?: JoinOptions): Promise<Room>;
+export function join(url: Url, game: string, options?: AnyJoinOptions): Promise<Room>;
 export async function join(url: Url, game: string, given: object = {}): Promise<unknown> {
   if (typeof WebSocket === "undefined") {
     throw new TickroomError("no_websocket", "There is no WebSocket. Use Node 22, or --experimental-websocket in 20.");
   }
   // Outside a page there is no tab to remember a guest for, though newer versions of Node have web storage.
-  const { storage = typeof document === "undefined" ? null : undefined, ...options }: JoinOptions = given;
+  const { storage = typeof document === "undefined" ? null : undefined, ...options }: AnyJoinOptions = given;
   const urls = typeof url === "string" ? [url] : url;
   const joining = new Joining(urls, game, { ...options, storage });
   const deadlineMs = performance.now() + JOIN_MS;
@@ -61,12 +61,12 @@ function retryAfterMs(error: unknown): number | null {
 class Joining {
   readonly #urls: readonly string[];
   readonly #game: string;
-  readonly #options: JoinOptions;
+  readonly #options: AnyJoinOptions;
   readonly #gateways: Gateways;
   readonly #memory: Memory;
   readonly #earlier: KeptSeat | null; // what this tab had before it was reloaded
 
-  constructor(urls: readonly string[], game: string, options: JoinOptions) {
+  constructor(urls: readonly string[], game: string, options: AnyJoinOptions) {
     [this.#urls, this.#game, this.#options] = [urls, game, options];
     this.#gateways = new Gateways(urls);
     this.#memory = new Memory(options.storage, urls, game);
@@ -162,7 +162,7 @@ class Joining {
 }
 
 /** Text that differs between two requests if they could lead to different seats. */
-function wishOf({ room, id, code, kind, queue, options, spectate, private: isPrivate }: JoinOptions): string {
+function wishOf({ room, id, code, kind, queue, options, spectate, private: isPrivate }: AnyJoinOptions): string {
   const filters = room || id || code || isPrivate ? {} : { ...options, name: undefined };
   return JSON.stringify([room, id, code, queue ? [queue] : kind, Boolean(spectate), Boolean(isPrivate), filters]);
 }

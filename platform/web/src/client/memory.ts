@@ -1,7 +1,7 @@
 /** What a tab remembers across a reload. Earlier releases wrote these keys, so their shapes may only grow. */
 
 import { browserStorage, load, save, type Store } from "./storage.js";
-import type { JoinOptions } from "./types.js";
+import type { AnyJoinOptions } from "./types.js";
 
 /** How a seat was come by. A reloaded page resumes it only if it asks in the same way. */
 export interface Origin {
@@ -31,7 +31,7 @@ export class Memory {
   readonly #keys: Record<keyof Remembered, string[]>;
 
   /** It writes under the first gateway and reads under all, so a list of gateways can grow. */
-  constructor(store: JoinOptions["storage"], urls: readonly string[], game: string) {
+  constructor(store: AnyJoinOptions["storage"], urls: readonly string[], game: string) {
     const sites = urls.toSorted();
     this.#store = store === undefined ? browserStorage("sessionStorage") : store;
     this.#keys = {

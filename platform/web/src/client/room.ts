@@ -7,10 +7,10 @@ import { loadEngine, loadHitboxes, preload } from "./kernels.js";
 import { Line, type Place } from "./line.js";
 import type { Memory, Origin } from "./memory.js";
 import type {
+  AnyPredictor,
   Fields,
   GameInfo,
   InputValues,
-  Predictor,
   Room,
   RoomEvents,
   Scene,
@@ -45,7 +45,7 @@ export class JoinedRoom implements Room {
   readonly #memory: Memory;
   readonly #line: Line;
   readonly #listeners = new Map<keyof RoomEvents, Set<(value: never) => void>>();
-  readonly #predictors = new Map<Predictor<unknown>, () => void>(); // each with what removes it from the core
+  readonly #predictors = new Map<AnyPredictor<unknown>, () => void>(); // each with what removes it from the core
   #core: Core; // of the room that is shown
   #wired: Core; // of the room that the socket is in: after a portal, another until its first state has come
   #place: Omit<Place, "resume">;
@@ -129,7 +129,7 @@ export class JoinedRoom implements Room {
     return this.#listen(name, listener);
   }
 
-  predict<Effect>(predictor: Predictor<Effect>): () => void {
+  predict<Effect>(predictor: AnyPredictor<Effect>): () => void {
     this.#predictors.set(predictor, this.#core.predict(predictor));
     return () => {
       this.#predictors.get(predictor)?.();

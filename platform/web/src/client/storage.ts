@@ -1,8 +1,8 @@
 /** JSON in web storage. Storage that is blocked, full or corrupt only makes the page forgetful. */
 
-import type { JoinOptions } from "./types.js";
+import type { AnyJoinOptions } from "./types.js";
 
-export type Store = NonNullable<JoinOptions["storage"]>;
+export type Store = NonNullable<AnyJoinOptions["storage"]>;
 
 export function browserStorage(area: "localStorage" | "sessionStorage"): Storage | null {
   try {

@@ -1,7 +1,7 @@
 /** Players' tokens, as far as a client can read them. */
 
 import { coded, TickroomError } from "./errors.js";
-import type { JoinOptions } from "./types.js";
+import type { AnyJoinOptions } from "./types.js";
 
 /** Text that is the same for all of one account's tokens, expired or not. Undefined for what is no JWT. */
 export function ownerOf(token: string): string | undefined {
@@ -14,7 +14,7 @@ export function ownerOf(token: string): string | undefined {
 }
 
 /** A function that fails, or gives no token, must not turn a signed-in player into a guest. */
-export async function currentToken(source: NonNullable<JoinOptions["token"]>): Promise<string | TickroomError> {
+export async function currentToken(source: NonNullable<AnyJoinOptions["token"]>): Promise<string | TickroomError> {
   if (typeof source === "string") return source;
   try {
     const token = await source();

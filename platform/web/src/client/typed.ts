@@ -6,10 +6,10 @@
 
 import type { LastArgument } from "./arguments.js";
 import type {
+  AnyJoinOptions,
+  AnyPredictor,
   GameEvent,
   GameInfo,
-  JoinOptions,
-  Predictor,
   PredictorContext,
   Room,
   RoomEvents,
@@ -131,7 +131,7 @@ export interface PredictorOf<
   Effect,
   Name extends EventName<G> = EventName<G>,
   Changed = unknown,
-> extends Omit<Predictor<Effect>, "event" | "predict" | "provisional" | "matches" | "confirm"> {
+> extends Omit<AnyPredictor<Effect>, "event" | "predict" | "provisional" | "matches" | "confirm"> {
   readonly event?: Name;
   predict(context: PredictorContextOf<G>, pending: readonly Effect[]): Effect | undefined;
   provisional?(me: Player<G>, effect: Effect): OnlyFieldsOf<Player<G>, Changed>;
@@ -172,7 +172,7 @@ export interface RoomOf<G extends GameTypes> extends Omit<
   watch(): RoomWatchOf<G>;
 }
 
-type CommonOptions = Omit<JoinOptions, "kind" | "options" | "spectate" | "resume">;
+type CommonOptions = Omit<AnyJoinOptions, "kind" | "options" | "spectate" | "resume">;
 type OptionsOfKind<Options> =
   Record<never, never> extends Options ? { readonly options?: Options } : { readonly options: Options };
 

@@ -252,7 +252,7 @@ export interface PredictorContext {
 }
 
 /** Shows one of your own actions before the server has answered. Each effect is confirmed or withdrawn, once. */
-export interface Predictor<Effect> {
+export interface AnyPredictor<Effect> {
   /** The event by which the server confirms the effect. Without one, it is withdrawn once its input is answered. */
   readonly event?: string;
   /** Called for each input, and at once on a press. Returns an effect, or undefined for none. */
@@ -263,6 +263,11 @@ export interface Predictor<Effect> {
   matches?(effect: Effect, event: GameEvent): boolean;
   confirm?(effect: Effect, event: GameEvent): void;
   withdraw?(effect: Effect): void;
+}
+
+/** A predictor whose effects an event confirms. */
+export interface Predictor<Effect> extends AnyPredictor<Effect> {
+  readonly event: string;
 }
 
 export interface Stats {
@@ -307,7 +312,7 @@ export interface Room {
   /** Returns a function that stops listening. */
   on<Name extends keyof RoomEvents>(name: Name, listener: (value: RoomEvents[Name]) => void): () => void;
   /** Returns a function that removes the predictor and withdraws its effects. */
-  predict<Effect>(predictor: Predictor<Effect>): () => void;
+  predict<Effect>(predictor: AnyPredictor<Effect>): () => void;
   /** Starts following the state, to be told what is added, changed and removed. */
   watch(): RoomWatch;
   /** The address of one of `game.files`. */
@@ -328,7 +333,7 @@ export interface Waiting {
   readonly missing: readonly string[];
 }
 
-export interface JoinOptions {
+export interface AnyJoinOptions {
   /** A named room, found or created. With none of `room`, `id`, `code` and `private`, quick play picks one. */
   readonly room?: string;
   /** A room of the public list. */
@@ -355,4 +360,9 @@ export interface JoinOptions {
   readonly resume?: string;
   /** Where one guest and its seat are kept, or null for nowhere. By default the browser keeps a guest for each tab. */
   readonly storage?: Pick<Storage, "getItem" | "setItem" | "removeItem"> | null;
+}
+
+/** Options whose token, if they have one, is a string. */
+export interface JoinOptions extends AnyJoinOptions {
+  readonly token?: string;
 }

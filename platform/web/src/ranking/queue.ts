@@ -4,7 +4,7 @@
  */
 
 import type { Gateways, Grant, RequestError } from "../client/gateways.js";
-import type { JoinOptions, Room, Waiting } from "../client/types.js";
+import type { AnyJoinOptions, Room, Waiting } from "../client/types.js";
 
 const PATIENCE_MS = 120_000; // with no gateway answering
 const RETRY_MS = 500;
@@ -18,7 +18,7 @@ export async function seatFromQueue(
   gateways: Gateways,
   game: string,
   first: string,
-  wanted: JoinOptions,
+  wanted: AnyJoinOptions,
   enter: (grant: Grant) => Promise<Room>,
 ): Promise<Room> {
   // A wait may outlast a token. A function that gives none now leaves the first in use.
@@ -40,7 +40,7 @@ function nullIf(isExpected: (error: RequestError) => boolean): (error: RequestEr
   };
 }
 
-async function waitForRoom(gateways: Gateways, game: string, token: () => Promise<string>, wanted: JoinOptions) {
+async function waitForRoom(gateways: Gateways, game: string, token: () => Promise<string>, wanted: AnyJoinOptions) {
   const { queue, options, party, onWait, signal, room, id, code, kind, spectate } = wanted;
   const path = `/v1/games/${encodeURIComponent(game)}/tickets/${newId()}`;
   let lastToken = "";

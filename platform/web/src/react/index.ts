@@ -4,7 +4,7 @@ import { useCallback, useEffect, useInsertionEffect, useMemo, useRef, useSyncExt
 import type { LastArgument } from "../client/arguments.js";
 import { same } from "../client/same.js";
 import type { AnySeat, AnySeatOptionsOf, EventName, EventOf, GameTypes, JoinOptionsOf, RoomOf } from "../client/typed.js";
-import type { GameEvent, JoinOptions, Room } from "../client/types.js";
+import type { AnyJoinOptions, GameEvent, Room } from "../client/types.js";
 import { hold, IDLE, JOINING, keyOf, type Request, seatAt } from "./seats.js";
 import type { Joined, SeatOptions } from "./types.js";
 
@@ -33,7 +33,7 @@ export function useJoin<G extends GameTypes = never>(
   game: G["id"],
   options: Wanted<AnySeatOptionsOf<G>>,
 ): Joined<RoomOf<AnySeat<G>>>;
-export function useJoin(url: Url, game: string, options?: Wanted<JoinOptions>): Joined;
+export function useJoin(url: Url, game: string, options?: Wanted<AnyJoinOptions>): Joined;
 export function useJoin(url: Url, game: string, options: object | null = {}): Joined<unknown> {
   const request: Request = { url, game, options: options ?? {} };
   const key = options && keyOf(request);

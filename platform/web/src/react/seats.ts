@@ -5,13 +5,13 @@
 
 import { join, TickroomError } from "../client/index";
 import { ownerOf } from "../client/tokens.js";
-import type { JoinOptions, Room } from "../client/types.js";
+import type { AnyJoinOptions, Room } from "../client/types.js";
 import type { SeatOptions, SeatState } from "./types.js";
 
 export interface Request {
   readonly url: string | readonly string[];
   readonly game: string;
-  readonly options: JoinOptions & SeatOptions;
+  readonly options: AnyJoinOptions & SeatOptions;
 }
 
 export const IDLE: SeatState<never> = { room: null, status: "idle", error: null };
@@ -82,7 +82,7 @@ class Seat {
     const { url, game, options } = this.request();
     try {
       options.signal?.addEventListener("abort", () => this.#givenUp.abort());
-      const onWait: JoinOptions["onWait"] = (waiting) => this.request().options.onWait?.(waiting);
+      const onWait: AnyJoinOptions["onWait"] = (waiting) => this.request().options.onWait?.(waiting);
       const room = await join(url, game, { ...options, onWait, signal: this.#givenUp.signal });
       const show = () => this.#set({ room, status: room.status, error: room.reason });
       room.on("status", show);
