@@ -4,22 +4,29 @@ import ast
 import dataclasses
 import importlib
 import inspect
+import json
 import re
 import textwrap
+from importlib.resources import files
 from pathlib import Path
 
 import click
 
 from compatibility.transcript import wire, wire_2
 from tickroom.bundle import config
-from tickroom.bundle.ranking import RANKING_KEYS
+from tickroom.bundle.ranking import _QUEUE_KEYS, RANKING_KEYS
 from tickroom.kernel.abi import MESSAGES
 from tickroom.sim import outcome
+from tickroom.training.environments import _Episodes
+from tickroom.training.setup import Settings
+from tickroom.wire.grids import SeenGrid
 from tickroom_actors.base.errors import _TYPES
 from tickroom_cli.main import main as tickroom
 from tickroom_gateway import settings
+from tickroom_gateway.api.overview import _Metrics
 from tickroom_gateway.app import ROUTES
 from tickroom_gateway.http.errors import STATUSES
+from tickroom_gateway.metrics import Metrics
 
 ROOT = Path(__file__).parents[2]
 PINNED = Path(__file__).parent / "pinned"
@@ -45,6 +52,11 @@ def python():
                 yield from (f"{label}.{member}" for member in _members(value))
     for listed in (outcome.Call, outcome.Fault, outcome.Result, outcome.Transfer):
         yield f"LocalRoom's {listed.__name__}{_signature(listed)}"
+    yield from (f"a client's grid.{member}" for member in _members(SeenGrid))
+    yield from (f"an environment.{member}" for member in _members(_Episodes))
+    yield f"an environment's settings: {', '.join(Settings.__annotations__)}"
+    names = re.findall(r'defined\.get\("(\w+)"', (ROOT / "platform/tickroom/agents/interface.py").read_text())
+    yield f"agent.py: {', '.join(sorted(names))}"
 
 
 def _signature(value):
@@ -127,10 +139,21 @@ def _shape(schema):
 
 def configuration():
     yield from sorted(f"game.toml {key}" for key in (*config._GAME_KEYS, *RANKING_KEYS, *config._KIND_KEYS))
+    lists = re.findall(
+        r"\.only\(\((.*)", "".join(map(Path.read_text, (ROOT / "platform/tickroom/bundle").glob("*.py")))
+    )
+    inner = {*_QUEUE_KEYS, *re.findall(r'"(\w+)"', "".join(lists))}
+    yield from sorted(f"game.toml, within a table: {key}" for key in inner)
     variables = {name for text in _sources() for name in re.findall(r'"(TICKROOM_[A-Z_]*[A-Z])"', text)}
     variables |= {settings._variable(name) for name in (*settings._TEXTS, *settings._LISTS)}
     variables |= {settings._variable(f"limit_{each.name}") for each in dataclasses.fields(settings.Limits)}
-    yield from sorted(variables - {"TICKROOM_LOG_SOCKET"})  # a node sets it for its own actors
+    yield from sorted(variables - {"TICKROOM_LOG_SOCKET", "TICKROOM_TEMPLATE_SOCKET"})  # a node's own, for its actors
+
+
+def metrics():
+    cluster = _Metrics({"games": [], "nodes": [], "warden": 0, "waiting": 0, "aside": 0}, {})
+    families = [*cluster.collect(), *Metrics().registry.collect()]
+    yield from sorted(f"{each.name} {each.type}" for each in families if each.name.startswith("tickroom_"))
 
 
 def error_codes():
@@ -175,9 +198,17 @@ def browser():
         source = (ROOT / "platform/web/src" / entry / "index.ts").read_text()
         functions = re.findall(r"^export (?:async )?function (\w+)", source, re.M)
         yield f"tickroom/{entry}: {', '.join(dict.fromkeys(functions))}"
+    package = json.loads((files("tickroom_gateway") / "web/package.json").read_text())
+    yield f"the npm package: {', '.join(package['exports'])}"
+    source = "".join(path.read_text() for path in (ROOT / "platform/web/src").rglob("*.ts"))
+    codes = re.findall(r'(?:new (?:Tickroom|Request|Engine)Error\(|coded\(\w+, )\s*"([a-z_]+)"', source)
+    yield from (f"code {code}" for code in sorted(set(codes)))
 
 
-PARTS = {each.__name__: each for each in (python, commands, routes, configuration, error_codes, browser, wire, wire_2)}
+PARTS = {
+    each.__name__: each
+    for each in (python, commands, routes, configuration, metrics, error_codes, browser, wire, wire_2)
+}
 
 if __name__ == "__main__":
     PINNED.mkdir(exist_ok=True)
