@@ -1,4 +1,4 @@
-# One image for every role. From the checkout's root: docker build -f infra/deploy/Dockerfile -t tickroom:0.1.0 .
+# One image for every role. From the checkout's root: docker build -f infra/deploy/Dockerfile -t tickroom:0.2.0 .
 
 # Every node of a Ray cluster needs the same Python, down to its patch number. pybullet has wheels up to 3.11.
 ARG PYTHON=3.11.13

@@ -6,7 +6,7 @@ x-keys: &keys
   TICKROOM_SECRET: ${TICKROOM_SECRET:?}
 
 x-tickroom: &tickroom
-  image: tickroom:0.1.0
+  image: tickroom:0.2.0
   pull_policy: never
   restart: unless-stopped
   init: true

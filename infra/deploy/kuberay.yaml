@@ -37,7 +37,7 @@ spec:
         shareProcessNamespace: true # the warden finds its node among the local processes
         containers:
           - name: head
-            image: &image tickroom:0.1.0
+            image: &image tickroom:0.2.0
             # The autoscaler looks for the head at port 6379, and for its logs in /tmp/ray.
             # It would not follow a Ray that was restarted beside it, hence --no-restart.
             command: [tickroom, node, --head, --no-restart, --port, "6379", --host, $(POD_IP), --name, head, --rooms, "0", --data, /tmp/ray]
@@ -127,7 +127,7 @@ spec:
       terminationGracePeriodSeconds: 40
       containers:
         - name: gateway
-          image: tickroom:0.1.0
+          image: tickroom:0.2.0
           command: [tickroom, serve, --host, 0.0.0.0, --port, "8000"]
           env:
             - {name: TICKROOM_PUBLIC_URL, value: "https://play.example.com"}
