@@ -34,18 +34,17 @@ def server(*flags):
                 process.kill()
 
 
-async def new_writer(store, batching):
+async def new_writer(store):
     room = keys.new_room_id(Random(), None)
     await store.rooms.create(room, NewRoom("bench", "0" * 24, "main"), 8)
-    writer = store.rooms.writer(room, "bench", 60, batching)
+    writer = store.rooms.writer(room, "bench", 60)
     await writer.activate(await store.rooms.get(room), Endpoint("host", "node", 0, "127.0.0.1", 0, b""), dead=False)
     return writer
 
 
 async def commit_many(url, rooms, primary, figures):
     store, ticks = await Store.open(url), COMMITS // rooms
-    batching = store.batching() if rooms > 1 else None
-    writers = [await new_writer(store, batching) for _ in range(rooms)]
+    writers = [await new_writer(store) for _ in range(rooms)]
     ours, theirs, before = time.process_time(), sum(primary.cpu_times()[:2]), b""
     for seq in range(1, ticks + 1):
         began, state = time.perf_counter(), seq.to_bytes(8)

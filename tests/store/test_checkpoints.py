@@ -36,14 +36,14 @@ async def test_dear_steps_bring_checkpoints_closer_unless_those_are_dear_too(
 
 @simulated
 async def test_a_dear_public_view_is_made_only_at_rest_and_no_snapshot_goes_back(cosmos, monkeypatch):
-    snapshot, made = committer.snapshot, []
+    snapshot, made = committer.snapshot_in_slices, []
 
     def costly(*arguments):
         cosmos.cpu_s += 0.3
         made.append(snapshot(*arguments))
         return made[-1]
 
-    monkeypatch.setattr(committer, "snapshot", costly)
+    monkeypatch.setattr(committer, "snapshot_in_slices", costly)
     room = await cosmos.room(bank(0), "forest")
     ann = await cosmos.enter(room, "ann")
     await asyncio.sleep(4)

@@ -14,6 +14,7 @@ from support.servers import RedisServer, free_port, three_nodes
 from tickroom.errors import TickroomError
 from tickroom_actors.link.framing import Link
 from tickroom_actors.store import Store, opening
+from tickroom_actors.store.line import Line
 
 
 async def refusal(url):
@@ -51,6 +52,36 @@ async def test_a_bad_url_or_a_missing_server_is_named_without_the_password():
 
 async def test_a_burst_of_calls_queues(store):
     assert max(await asyncio.gather(*(store.redis.call("INCR", "count") for _ in range(500)))) == 500
+
+
+async def test_the_calls_of_one_turn_share_a_round_trip_and_keep_their_own_answers(store, monkeypatch):
+    await store.redis.call("SET", "text", "word")
+    send, trips = Line.send, []
+    monkeypatch.setattr(Line, "send", lambda line, sent, then: trips.append(len(sent)) or send(line, sent, then))
+    calls = [("INCR", "count"), ("INCR", "text"), ("GET", "text"), ("INCR", "count"), ("GET", "\ud800")]
+    asked = [asyncio.ensure_future(store.redis.call(*each)) for each in calls]
+    await asyncio.sleep(0)
+    asked[3].cancel()
+    first, refused, text, given_up, unfit = await asyncio.gather(*asked, return_exceptions=True)
+    assert (first, text, "not an integer" in str(refused)) == (1, b"word", True)
+    assert (type(given_up), isinstance(unfit, Exception)) == (asyncio.CancelledError, True)
+    assert trips[0] >= 3
+
+
+async def test_an_answer_that_comes_after_its_caller_gave_up_reaches_nobody_else(store):
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(0.05):
+            await store.redis.call("BLPOP", "empty", "0.2")
+    for number in range(1, 30):
+        assert await store.redis.call("INCR", "count") == number
+        await asyncio.sleep(0.01)
+
+
+async def test_a_connection_that_redis_closed_while_idle_costs_no_call(store, redis_server):
+    await store.redis.call("SET", "text", "word")
+    redis_server.client.client_kill_filter(_type="normal", skipme=True)
+    await asyncio.sleep(0.05)
+    assert await store.redis.call("GET", "text") == b"word"
 
 
 async def test_a_url_with_a_password_and_tls_works(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 from support.bank import bank, until
 from support.cosmos.cosmos import simulated
+from support.cosmos.processes import CURRENT
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import Join
 from tickroom.sim.simulation import Simulation
@@ -21,9 +22,17 @@ async def outcome(attempt):
         return error.code
 
 
-@pytest.mark.parametrize("watched", [True, False])
+@pytest.mark.parametrize(("watched", "dial_s"), [(True, 0), (False, 0), (False, 1.3)])
 @simulated
-async def test_a_crashed_match_gets_its_place_back_before_a_crowd_of_new_rooms(cosmos, watched):
+async def test_a_crashed_match_gets_its_place_back_before_a_crowd_of_new_rooms(cosmos, watched, dial_s):
+    """While a slow warden dials the spare that it has claimed, that spare offers itself again."""
+    dial = cosmos.world.dial
+
+    async def slow_dial(*arguments):
+        await asyncio.sleep(dial_s if CURRENT.get().name.startswith("warden") else 0)
+        await dial(*arguments)
+
+    cosmos.world.dial = slow_dial
     cosmos.limit = 1
     room = await cosmos.room(bank(), "match")
     ann = await cosmos.enter(room, "ann")
@@ -41,7 +50,7 @@ async def test_a_crashed_match_gets_its_place_back_before_a_crowd_of_new_rooms(c
         ann.channel.close()
     owner, cosmos.limit = await cosmos.owner(room), 0
     cosmos.kill(owner)
-    await asyncio.sleep(1 if watched else 7)  # the time that an actor takes to start, or a lease to run out
+    await asyncio.sleep(1 if watched else 9)  # the time that an actor takes to start, or a lease to run out
     cosmos.limit = 1
     await until(lambda: any(host.rooms for host in cosmos.hosts.values()), "the place to be taken")
     assert [host.rooms for host in cosmos.hosts.values()] == [(room,)]
@@ -86,7 +95,7 @@ async def test_a_fatal_command_is_dropped_though_its_room_is_slow_to_load(cosmos
 @simulated
 async def test_a_flood_of_readers_costs_a_room_no_tick_and_starves_nobody(cosmos, monkeypatch):
     room = await cosmos.room(bank(), "lobby")
-    ann, build, built = await cosmos.enter(room, "ann"), live.snapshot, []
+    ann, build, built = await cosmos.enter(room, "ann"), live.snapshot_in_slices, []
 
     def slow(*arguments):
         built.append(cosmos.loop.stall(0.04))
@@ -97,7 +106,7 @@ async def test_a_flood_of_readers_costs_a_room_no_tick_and_starves_nobody(cosmos
             await outcome(gateway.rooms.snapshot(room, account))
             await asyncio.sleep(0.05)
 
-    monkeypatch.setattr(live, "snapshot", slow)
+    monkeypatch.setattr(live, "snapshot_in_slices", slow)
     for gateway in (cosmos.gateway() for _ in range(3)):
         for number in range(40):
             gateway.start(read(gateway, f"stranger-{number}" if number % 2 else None))

@@ -21,7 +21,6 @@ from tickroom.client import join
 from tickroom.errors import TickroomError
 from tickroom_actors.base.errors import StoreUnavailable
 from tickroom_actors.store import Store, server
-from tickroom_actors.store.backend import SCRIPTS
 from tickroom_cli.doctor.store import check_redis
 
 WAITING = "?wait_for_replicas=1"
@@ -57,8 +56,7 @@ async def test_nothing_durable_is_answered_until_a_replica_has_it(tmp_path, monk
         redis.cut_replication()
         # The first try writes the lease. The repeat and the read write nothing, and have new connections.
         acquiring = [store.homes.acquire("bank", "ann", "hall") for _ in range(2)]
-        batched = store.batching().run(SCRIPTS["set_first"], ["tr:shared"], ["commit"])  # as rooms that share an actor
-        for attempt in (batched, *acquiring, store.homes.get("bank", "ann"), store.check_writable()):
+        for attempt in (*acquiring, store.homes.get("bank", "ann"), store.check_writable()):
             with pytest.raises(StoreUnavailable, match="wait_for_replicas is 1, and 0 confirmed"):
                 await attempt
         await store.hosts.gateway_heartbeat()

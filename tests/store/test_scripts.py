@@ -8,6 +8,7 @@ import pytest
 from support.bank import bank, new_room
 from tickroom.errors import TickroomError
 from tickroom.sim.outcome import HandBack, Result, Summary
+from tickroom.slices import whole
 from tickroom_actors.base.errors import StoreFull
 from tickroom_actors.store import keys
 from tickroom_actors.store.homes import Home
@@ -27,7 +28,7 @@ def step(seq, *effects, **changes):
 
 
 def saved(save=b"save", state=RoomState.LIVE):
-    return Checkpoint(save, bank().id, "runtime", pack_view({}), state)
+    return Checkpoint(save, bank().id, "runtime", whole(pack_view({})), state)
 
 
 async def take(store, room, activation, *, dead=True, lease_s=5):

@@ -10,9 +10,11 @@ from support.cosmos.cosmos import simulated
 from support.cosmos.processes import CURRENT
 from support.forked_hosts import forked_hosts
 from support.games import make_build
+from tickroom.sim.journal import Reserve
 from tickroom.sim.simulation import Simulation
-from tickroom_actors.base.tasks import repeat
+from tickroom_actors.base.tasks import clock, repeat
 from tickroom_actors.deploy.progress import Plan
+from tickroom_actors.host.live import IDLE_RENEW_S
 from tickroom_actors.store.placement import PROBATION_S
 
 TABLES = 8
@@ -66,19 +68,41 @@ async def test_a_crowd_of_rooms_asked_for_at_once_needs_one_spare(cosmos):
     assert company(cosmos) == [60]
 
 
-@pytest.mark.parametrize(("tick_hz", "most_trips_a_second"), [(0, 1), (10, 20)])
 @simulated
-async def test_sixteen_rooms_write_in_a_few_round_trips_and_keep_their_leases(
-    cosmos, monkeypatch, tick_hz, most_trips_a_second
-):
-    players = await tables(cosmos, 16, tick_hz, most=16)
-    redis, trips = (await cosmos.owner(players[0].room)).store.redis, []
-    run_many = redis.run_many
-    monkeypatch.setattr(redis, "run_many", lambda runs: trips.append(len(runs)) or run_many(runs))
-    await asyncio.sleep(20)
-    assert sum(trips) >= 16 * 19 * max(1, tick_hz)
-    assert len(trips) <= 20 * most_trips_a_second * 1.2
+async def test_sixteen_rooms_commit_in_a_few_groups(cosmos):
+    await tables(cosmos, 16, 10, most=16)
+    moments = []
+    cosmos.before_redis = lambda _, name: asyncio.sleep(0, name == "commit" and moments.append(clock()))
+    await asyncio.sleep(10)
+    assert len(moments) >= 16 * 95
+    assert len(set(moments)) <= 2 * 110
+
+
+@simulated
+async def test_idle_rooms_keep_their_owner_with_few_renewals(cosmos):
+    players = await tables(cosmos, 16, most=16)
+    await asyncio.sleep(3)
+    cosmos.storage.writes.clear()
+    await asyncio.sleep(28)
+    assert 16 <= sum(script == "renew" for _, script, _ in cosmos.storage.writes) <= 16 * 3
+    records = [await cosmos.rooms.get(player.room) for player in players]
+    assert any(record.lease_expired for record in records)
+    stranger = cosmos.gateway()
+    for record in records:
+        await stranger.rooms.submit(record.id, Reserve({}))
+    await nothing_was_lost(cosmos, players)
     assert {(await cosmos.rooms.get(player.room)).generation for player in players} == {1}
+
+
+@simulated
+async def test_an_idle_room_puts_back_what_redis_has_lost(cosmos):
+    (player,) = await tables(cosmos, 1)
+    forget = cosmos.storage.remember(player.room)
+    await player.call("earn", token="lost")
+    seq = (await cosmos.rooms.get(player.room)).seq
+    forget()
+    await asyncio.sleep(IDLE_RENEW_S + 2)
+    assert (await cosmos.rooms.get(player.room)).save_seq > seq
 
 
 @simulated

@@ -88,6 +88,17 @@ async def repeat(duty: Callable[[], Awaitable[object]], every_s: float, purpose:
         await asyncio.sleep(FAILING_S if failing else every_s)
 
 
+async def together(*steps: Awaitable[Any]) -> list[Any]:
+    """Runs the steps at once, and each to its end. The error raised is the first in their order, and not in time."""
+    if len(steps) < 2:  # which needs no task
+        return [await step for step in steps]
+    results = await asyncio.gather(*steps, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results
+
+
 def clock() -> float:
     """Seconds on the running loop's monotonic clock."""
     return asyncio.get_running_loop().time()

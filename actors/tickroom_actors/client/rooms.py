@@ -98,12 +98,13 @@ class Rooms:
 
         A new `channel` is put in the seat by the same commit. `seen` is the room's record, if it has just been read.
         """
-        send, records = self._sender(room, Purpose.PLAY, channel), [seen] if seen else []
+        send = self._sender(room, Purpose.PLAY, channel)
 
         async def attempt() -> int:
+            nonlocal seen
             # Waking comes first, so that a room which cannot run takes nobody out of one that can.
             link = await self.waker.reach(room, Purpose.PLAY)
-            record = records.pop() if records else None
+            record, seen = seen, None  # a later attempt reads it afresh
             if record is None or record.activation != link.activation:
                 record = await self.get(room)
             try:

@@ -4,9 +4,9 @@ Anybody may try a takeover, and needs no lock: the spare's claim is a compare-an
 So a wrong guess costs a pause at worst, and never a second writer.
 
 An owner whose port refuses, or answers as another host, is dead, and is replaced at once. One that is merely silent may
-be slow, so it keeps the room until its lease is over by Redis's clock. After an outage of Redis every lease is over,
-and owners get one more in which to renew. Each open link is watched, and cut once its room is to be had; its sockets
-then come back here.
+be slow, so it keeps the room until its lease is over by Redis's clock. For an idle room in a shared actor, the host's
+heartbeat stands in for the lease. After an outage of Redis every lease is over, and owners get one more in which to
+renew. Each open link is watched, and cut once its room is to be had; its sockets then come back here.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from tickroom_actors.link.caller import GREETING_TIMEOUT_S, CallerLink, HostGone
 from tickroom_actors.link.requests import Open, Wake
 from tickroom_actors.link.room_link import RoomLink
 from tickroom_actors.store import Store
-from tickroom_actors.store.hosts import Purpose
+from tickroom_actors.store.hosts import HostInfo, Purpose
 from tickroom_actors.store.lifecycle import RoomState
 from tickroom_actors.store.placement import Placement
 from tickroom_actors.store.records import Endpoint, RoomRecord
@@ -64,7 +64,7 @@ class Waker:
         record = await self._store.rooms.require(room)
         _check_runnable(record)
         dead = False
-        if record.owner and not self.may_evict(record):
+        if record.owner and not await self.may_evict(record):
             try:
                 return await self._open(RoomLink(await self._link_to(record.owner), room, record.activation))
             except HostGone:
@@ -75,36 +75,49 @@ class Waker:
             lane = await self._wake(record, purpose, dead)
         return await self._open(lane)
 
-    def may_evict(self, room: RoomRecord) -> bool:
+    async def may_evict(self, room: RoomRecord) -> bool:
         # After an outage every lease has run out, and the owners need one more to renew in.
-        return room.lease_expired and clock() - self._store.rooms.last_trouble(room.id) > LEASE_S
+        if not room.lease_expired or clock() - self._store.rooms.last_trouble(room.id) <= LEASE_S:
+            return False
+        try:
+            return not await self._store.hosts.vouches_for(room)
+        except StoreUnavailable:  # and so no spare could be claimed either
+            return False
 
-    async def placement(self, room: RoomRecord, *, lenient: bool = False) -> Placement:
+    async def placements(self, room: RoomRecord) -> list[Placement]:
+        """Where the room may run, best first. A suspect has less company, as far as the cluster has places for that."""
+        most = await self._rooms_per_actor(room)
+        strict, lenient = Placement.of(room, most), Placement.of(room, most, lenient=True)
+        places = None if strict == lenient else await self._store.hosts.places()
+        if places is None or places.free is None:
+            return [strict]
+        if room.owner and places.free < strict.actors_in_place_of(lenient):
+            return [lenient]  # a dead actor's rooms spread out only if all can, or the first would take the only place
+        return [strict] if places.free else [strict, lenient]
+
+    async def _claim(self, room: RoomRecord, purpose: Purpose, calm_ms: int) -> tuple[HostInfo, Placement] | None:
+        for placement in await self.placements(room):
+            if spare := await self._store.hosts.claim(room, purpose, placement, calm_ms):
+                return spare, placement
+        return None
+
+    async def _rooms_per_actor(self, room: RoomRecord) -> int:
         kind = (await self._store.builds.manifest(room.build))["kinds"].get(room.kind, {})
-        return Placement.of(room, kind.get("rooms_per_actor", 1), lenient=lenient)
+        return int(kind.get("rooms_per_actor", 1))
 
     async def _wake(self, room: RoomRecord, purpose: Purpose, dead: bool) -> RoomLink:
-        hosts, placement = self._store.hosts, await self.placement(room)
-        lenient = await self.placement(room, lenient=True)
-        if room.owner and lenient != placement:
-            # The rooms of a dead actor spread out only if all can, or the first would take the only place for itself.
-            places = await hosts.places()
-            if places and places.free is not None and places.free < placement.actors_in_place_of(lenient):
-                placement = lenient
         calm_ms = round(LEASE_S * 1000) if room.owner and not dead else 0
-        spare = await hosts.claim(room, purpose, placement, calm_ms)
-        if spare is None and calm_ms and room.owner:
+        claimed = await self._claim(room, purpose, calm_ms)
+        if claimed is None and calm_ms and room.owner:
             with contextlib.suppress(HostGone):  # an owner that has lost only its lease may still serve
                 return RoomLink(await self._link_to(room.owner), room.id, room.activation)
-            spare, dead = await hosts.claim(room, purpose, placement), True
-        if spare is None and lenient != placement:
-            places = await hosts.places()
-            if places and places.free == 0:
-                spare, placement = await hosts.claim(room, purpose, lenient), lenient
-        if spare is None:
+            claimed, dead = await self._claim(room, purpose, 0), True
+        if claimed is None:
             is_newcomer = purpose is not Purpose.RECALL and not room.was_running
             raise await shortage(self._store, "run the room", impatient=is_newcomer)
-        is_suspect = placement != await self.placement(replace(room, suspect_until_ms=0, shared=0))
+        spare, placement = claimed
+        trusted = Placement.of(replace(room, suspect_until_ms=0, shared=0), await self._rooms_per_actor(room))
+        is_suspect = placement != trusted
         lane = RoomLink(await self._link_to(spare.endpoint), room.id)
         try:
             async with time_limit(2 * GREETING_TIMEOUT_S, Moved("The spare did not answer.")):
@@ -112,6 +125,8 @@ class Waker:
         except BaseException:
             lane.close()
             raise
+        if room.was_running:
+            self.tasks.start(self._store.hosts.withdraw(room))
         return lane
 
     async def _open(self, lane: RoomLink) -> RoomLink:
@@ -179,7 +194,7 @@ class Waker:
         replaced = record is None or record.owner is None or record.activation != lane.activation
         if clock() - lane.link.heard_at > 2 * LEASE_S:
             lane.link.abort()  # a link can also die unnoticed, under a host that is well
-        elif lane.paused and (replaced or (record and self.may_evict(record))):
+        elif lane.paused and (replaced or (record and await self.may_evict(record))):
             lane.close()
 
 

@@ -17,6 +17,7 @@ import asyncio
 import contextlib
 import math
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from tickroom.bundle.game import Game
 from tickroom.errors import TickroomError
@@ -53,8 +54,7 @@ class Activation:
         self.room = room
         self.state: RoomState | None = None  # LOADING or LIVE, while it owns the room
         self._is_shared = is_shared
-        batching = equipment.sharing.batching if is_shared else None
-        self._writer = self._store.rooms.writer(room, self.id, self._settings.lease_s, batching)
+        self._writer = self._store.rooms.writer(room, self.id, self._settings.lease_s)
         self.task: asyncio.Task[None] | None = None  # which runs its rules
         self.trusted_again_at = math.inf  # for a suspect: when it may have more company
         self._migrated = self._leaving = False
@@ -101,7 +101,7 @@ class Activation:
             async with contextlib.AsyncExitStack() as stack:
                 store = await Store.open(self._settings.redis_url)
                 stack.push_async_callback(store.close)
-                writer = store.rooms.writer(self.room, self.id, self._settings.lease_s, None)
+                writer = store.rooms.writer(self.room, self.id, self._settings.lease_s)
                 writer.generation = self._writer.generation
                 await writer.suspect(CULPRIT)
 
@@ -156,8 +156,10 @@ class Activation:
         room, _ = await asyncio.gather(self._store.rooms.get(self.room), self._store.index.hint(self.room, version + 1))
         if room is None or room.version != version:
             raise errors.Moved()
-        jitter = self._env.jitter(1)
-        stored = await persist(self._env, lambda: self._writer.activate(room, owner, dead=dead, jitter=jitter))
+        take = partial(
+            self._writer.activate, room, owner, dead=dead, jitter=self._env.jitter(1), shared=self._is_shared
+        )
+        stored = await persist(self._env, take)
         if stored is None:
             raise errors.Moved()
         self.state = RoomState.LOADING

@@ -12,6 +12,7 @@ has the room, and this one stops. BEHIND means that Redis has lost writes, and t
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections import deque
 from collections.abc import Awaitable, Callable
 from itertools import islice
@@ -22,11 +23,13 @@ from tickroom.replays.parts import fingerprint
 from tickroom.sim.journal import Entry
 from tickroom.sim.outcome import Fault, Outcome, Summary
 from tickroom.sim.simulation import Simulation
-from tickroom.wire.views import snapshot
+from tickroom.slices import Sliced
+from tickroom.wire.views import snapshot_in_slices
 from tickroom_actors.base.environment import Environment
-from tickroom_actors.base.errors import StoreFull
+from tickroom_actors.base.errors import StoreFull, StoreUnavailable
 from tickroom_actors.base.retry import WRITE, retry
 from tickroom_actors.base.tasks import Tasks, clock, log
+from tickroom_actors.host.spare_time import in_slices
 from tickroom_actors.store import Store
 from tickroom_actors.store.lifecycle import RoomState
 from tickroom_actors.store.outbox import BATCH, pack_effects
@@ -53,6 +56,10 @@ class Fenced(Exception):  # noqa: N818 - reads as what happened
 def persist(env: Environment, attempt: Callable[[], Awaitable[T]]) -> Awaitable[T]:
     """Repeats a call, which must be safe to repeat, until Redis answers it."""
     return retry(env, attempt, WRITE)
+
+
+def _packed_view(sim: Simulation, generation: int) -> Sliced[bytes]:
+    return (yield from pack_view((yield from snapshot_in_slices(sim, generation, None))))
 
 
 class Committer:
@@ -99,15 +106,13 @@ class Committer:
         verdict = await self._write(lambda: self._writer.renew(state, self._seq))
         self.behind = self.behind or verdict is Verdict.BEHIND
 
-    def renew_soon(self, answered: Callable[[], None]) -> None:
-        """For a room whose loop is waiting. Unless `renewed_at` has moved on, it must then renew by itself."""
-
-        def done(answer: asyncio.Future[bytes]) -> None:
-            if not answer.cancelled() and not answer.exception() and answer.result() == b"ok":
+    async def try_renewing(self) -> bool:
+        """Once, for a room whose loop is waiting. If this fails, that loop must renew, and so find out why."""
+        with contextlib.suppress(StoreUnavailable):
+            if await self._writer.renew(RoomState.LIVE, self._seq) is Verdict.OK:
                 self.renewed_at = clock()
-            answered()
-
-        self._writer.renew_soon(self._seq).add_done_callback(done)
+                return True
+        return False
 
     async def end_later(self, seconds: float) -> None:
         await persist(self._env, lambda: self._writer.end_later(seconds))
@@ -133,7 +138,8 @@ class Committer:
         if outcome.save is None:
             verdict = await self._append(step._replace(summary=b"" if packed == self._summary else packed), entry)
         else:
-            saved = Checkpoint(outcome.save, sim.build.id, fingerprint(), self._view(sim, state), state, build)
+            view = await self._view(sim, state)
+            saved = Checkpoint(outcome.save, sim.build.id, fingerprint(), view, state, build)
             verdict = await self._save(step, saved._replace(entry=entry, replay_days=sim.config["replay_days"]))
         self.behind = verdict is not Verdict.OK
         if not self.behind:
@@ -143,13 +149,13 @@ class Committer:
             self._publish(summary)
         return not self.behind
 
-    def _view(self, sim: Simulation, state: RoomState) -> bytes:
+    async def _view(self, sim: Simulation, state: RoomState) -> bytes:
         """Empty keeps the one that is stored. A live room answers for itself, and needs one only if it is set aside."""
         is_dear = self._view_s > LIVE_VIEW_S or len(sim.world.state.entities) > LIVE_VIEW_ENTITIES
         if is_dear and state is RoomState.LIVE and sim.seq > 1:
             return b""
         began_s = self._env.cpu_s()
-        view = pack_view(snapshot(sim, self._writer.generation, None))
+        view = await in_slices(_packed_view(sim, self._writer.generation), self._env.cpu_s)
         self._view_s = self._env.cpu_s() - began_s
         return view
 

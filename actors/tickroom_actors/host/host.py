@@ -91,7 +91,6 @@ class Host:
             stack.push_async_callback(self._store.close)
         self._rules = RoomlessRules(self._store, self._env, settings.load_timeout_s)
         self._sharing = Sharing(self._store, self._env, settings.memory_bytes)
-        stack.push_async_callback(self._sharing.batching.tasks.close)
         self._equipment = Equipment(
             settings, self._store, self._env, self._rules, self._sharing, lambda: self._gateways_gone_at
         )
@@ -142,10 +141,13 @@ class Host:
             await self._changed.wait(HEARTBEAT_S)
 
     async def _report(self) -> None:
-        info = HostInfo(self._endpoint, self.build, self.rooms, self.settings.reserved, self._sharing.cores)
+        idle = {room: each.live for room, each in self._activations.items() if each.live and each.live.is_idle}
+        reserved, cores = self.settings.reserved, self._sharing.cores
+        info = HostInfo(self._endpoint, self.build, self.rooms, reserved, cores, idle=tuple(idle))
         with contextlib.suppress(StoreUnavailable):
             silent_s = await self._store.hosts.heartbeat(info, spare=self._is_spare(), vacancies=self._vacancies())
             self._gateways_gone_at = clock() - silent_s if silent_s > GATEWAY_SILENCE_S else None
+            self._sharing.heard([room for room in idle.values() if room.is_idle])
 
     async def _sign_off(self) -> None:
         with contextlib.suppress(StoreUnavailable):

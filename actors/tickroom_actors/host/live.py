@@ -8,7 +8,6 @@ ever sees a step that is not committed. Whatever is not the room's own work come
 from __future__ import annotations
 
 import asyncio
-import json
 import math
 import time
 from collections import deque
@@ -16,13 +15,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
+
 from tickroom.errors import TickroomError
 from tickroom.sim import inspection, journal
 from tickroom.sim.outcome import Answer, Outcome
 from tickroom.sim.seats import SeatState
 from tickroom.sim.simulation import Simulation
+from tickroom.slices import Sliced
 from tickroom.wire.hub import Hub
-from tickroom.wire.views import snapshot
+from tickroom.wire.views import snapshot_in_slices
 from tickroom_actors.base.environment import Environment
 from tickroom_actors.base.errors import Moved, StoreUnavailable, Unavailable
 from tickroom_actors.base.tasks import Signal, clock
@@ -35,7 +37,7 @@ from tickroom_actors.host.roomless import RoomlessRules
 from tickroom_actors.host.settings import HostSettings
 from tickroom_actors.host.sharing import Sharing
 from tickroom_actors.host.sockets import Switchboard
-from tickroom_actors.host.spare_time import SpareTime
+from tickroom_actors.host.spare_time import Job, SpareTime, in_slices
 from tickroom_actors.link import requests
 from tickroom_actors.link.peer import Asker
 from tickroom_actors.store import Store
@@ -47,6 +49,7 @@ MAX_ARRIVALS = 64  # requests in one entry
 RESERVED_S = 2.0  # how long a room stays on the host that is kept for recalls, if none comes
 QUARANTINE_S = 5.0
 LONGEST_WAIT_S = 600.0
+IDLE_RENEW_S = 10.0  # within which an idle room notices that its own shard has lost writes
 
 
 class Equipment(NamedTuple):
@@ -81,7 +84,8 @@ class Waiting(NamedTuple):
 class LiveRoom:
     def __init__(self, around: Surroundings, sim: Simulation, generation: int, activation: str) -> None:
         self.state = RoomState.LIVE
-        self.spare_time = SpareTime(around.signal.send, around.host.sharing)
+        self.spare_time = SpareTime(around.signal.send, around.host.sharing, around.host.env.cpu_s)
+        self._packing: Job | None = None  # ahead of a checkpoint
         self._around, self._committer, self._sockets = around, around.committer, around.sockets
         self._sim, self._generation = sim, generation
         self._hub = self._sockets.hub = Hub(sim, generation, activation)
@@ -147,8 +151,8 @@ class LiveRoom:
     def _seats_of(self, account: str | None) -> list[int]:
         return [seat.id for seat in self._sim.seats.values() if account in (None, seat.account)]
 
-    def _snapshot(self, account: str | None) -> bytes:
-        return json.dumps(snapshot(self._sim, self._generation, account)).encode()
+    def _snapshot(self, account: str | None) -> Sliced[bytes]:
+        return msgspec.json.encode((yield from snapshot_in_slices(self._sim, self._generation, account)))
 
     def _sleep(self, force: bool) -> None:
         if not self._occupancy.is_occupied:
@@ -261,17 +265,19 @@ class LiveRoom:
             )
             self.is_idle = False
 
-    def renew_idly(self) -> None:
-        renewed_at = self._committer.renewed_at
-        if clock() - renewed_at > 2 * RENEW_S:  # its own loop tells the players why
-            self._around.signal.send()
-        else:
-            self._committer.renew_soon(partial(self._renewed, renewed_at))
+    def was_vouched_for(self) -> None:
+        """Its host has told Redis that it is idle, which does for a renewal."""
+        self._outages.turned()
 
-    def _renewed(self, before: float) -> None:
-        if self._committer.renewed_at > before:
-            self._outages.turned()
-        else:
+    def keep_lease(self, vouched_since: float) -> None:
+        """For an idle room, about once a second. `vouched_since` is when its host's heartbeats last had a gap."""
+        if self._committer.renewed_at < vouched_since:  # it may have been replaced, or have a pause to announce
+            self._around.signal.send()
+        elif clock() - self._committer.renewed_at > IDLE_RENEW_S:
+            self._committer.tasks.once("renewal", self._renew_idly)
+
+    async def _renew_idly(self) -> None:
+        if not await self._committer.try_renewing():
             self._around.signal.send()
 
     def take_busy_s(self) -> float:
@@ -322,6 +328,8 @@ class LiveRoom:
         first: Sequence[journal.Arrival] = (),
     ) -> None:
         """`first` is what must come before any rules run."""
+        if checkpoint:
+            await in_slices(self._sim.packed_rows.pack_ahead(deflate=True), self._around.host.env.cpu_s)
         began, now_ms, committer = clock(), self._around.clock.now_ms(), self._committer
         taken = [
             self._waiting.popleft() for _ in range(min(most, len(self._waiting)) if state is RoomState.LIVE else 0)
@@ -335,7 +343,7 @@ class LiveRoom:
             tick,
             arrivals=[*unanswered, *(each.arrival for each in taken)],
             inputs=self._hub.take_inputs() if tick else (),
-            checkpoint=checkpoint or committer.checkpoint_due(self._around.host.settings.checkpoint_s),
+            checkpoint=checkpoint or self._is_ready_to_save(),
             outbox_empty=committer.outbox_empty,
         )
         outcome = await self._commit(entry, state)
@@ -344,6 +352,17 @@ class LiveRoom:
         if self._around.host.settings.reserved and any(isinstance(each.arrival, journal.Recall) for each in taken):
             self.leave()
         self._step_s = 2 * (clock() - began)
+
+    def _is_ready_to_save(self) -> bool:
+        """A large room packs its rows between ticks first, which leaves the checkpoint little to do."""
+        if not self._committer.checkpoint_due(self._around.host.settings.checkpoint_s):
+            return False
+        if self._sim.packed_rows.are_many and not self._committer.behind:
+            self._packing = self._packing or self.spare_time.begin(self._sim.packed_rows.pack_ahead(deflate=True))
+            if not self._packing.is_done:
+                return False
+        self._packing = None
+        return True
 
     async def _commit(self, entry: journal.Entry, state: RoomState) -> Outcome:
         """Steps and commits. If Redis is behind, a second step follows that checkpoints the room in full."""

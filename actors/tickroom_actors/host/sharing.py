@@ -1,8 +1,8 @@
 """How the rooms of one actor get on together. A room in an actor of its own is the case of one.
 
 Rooms that tick do so in a few groups, whose commits and frames leave together. Rooms that wait for their players do no
-work at all: one pass a second renews their leases. The actor takes rooms while it has time and memory to spare, and
-when it has too little of either, rooms leave as they would in a drain.
+work at all: the actor's heartbeat vouches for their leases. The actor takes rooms while it has time and memory to
+spare, and when it has too little of either, rooms leave as they would in a drain.
 
 Each room keeps its own lease, journal and logs. Writes travel to Redis together, but each is checked and answered by
 itself. An actor takes no more rooms once one of them has failed, or has found that it has a new owner. A room that
@@ -12,6 +12,7 @@ failed or held up the loop runs alone next. store/placement.py says what follows
 from __future__ import annotations
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING
 from tickroom_actors.base.environment import Environment
 from tickroom_actors.base.tasks import Tasks, clock
 from tickroom_actors.store import Store
+from tickroom_actors.store.hosts import HEARTBEAT_S
 from tickroom_actors.store.telemetry import SLOT_MS
 
 if TYPE_CHECKING:
@@ -31,12 +33,12 @@ FULL_LOAD = 0.3
 OVERLOAD = 0.45
 SMOOTHING = 0.3  # of each second's use of a core. More would take one load for a busy node
 OVERLOADED_TURNS = 3  # in a row, so that one checkpoint moves nobody
+GAP_S = 1.5 * HEARTBEAT_S
 
 
 class Sharing:
     def __init__(self, store: Store, env: Environment, memory_bytes: int) -> None:
         self.loading = asyncio.Lock()  # a second load thread would take as much again from the ticks
-        self.batching = store.batching()
         self.rested_at = 0.0  # when any room may next use its spare time
         self.is_full = self.is_out_of_memory = False
         self.cores = 0.0  # how much of a core the actor's loop takes
@@ -45,6 +47,7 @@ class Sharing:
         self._epoch = self._measured_at = clock()
         self._groups: Counter[int] = Counter()
         self._overloaded_turns = 0
+        self._heard_at = self._heard_since = -math.inf  # its last heartbeat, and the first since a gap
 
     def join_group(self, period_s: float) -> tuple[int, float]:
         """A group, and the time of its next tick."""
@@ -68,6 +71,14 @@ class Sharing:
         self._overloaded_turns = self._overloaded_turns + 1 if load > OVERLOAD and len(rooms) > 1 else 0
         return max(rooms, key=busy_s.__getitem__) if self._overloaded_turns >= OVERLOADED_TURNS else None
 
+    def heard(self, idle: Collection[LiveRoom]) -> None:
+        """Redis has answered a heartbeat that named these rooms."""
+        if clock() - self._heard_at > GAP_S:
+            self._heard_since = clock()
+        self._heard_at = clock()
+        for room in idle:
+            room.was_vouched_for()
+
     def tend_idle(self, rooms: Collection[LiveRoom], tasks: Tasks) -> None:
         """Does for the rooms that are idle what their own loops would."""
         idle = [room for room in rooms if room.is_idle]
@@ -75,5 +86,6 @@ class Sharing:
         if players:
             sample = {"rooms": len(players), "players": sum(players)}
             tasks.start(self._store.telemetry.add("", self._env.now_ms() // SLOT_MS, sample, {}))
+        vouched_since = self._heard_since if clock() - self._heard_at <= GAP_S else math.inf
         for room in idle:
-            room.renew_idly()
+            room.keep_lease(vouched_since)

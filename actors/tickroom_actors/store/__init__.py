@@ -10,7 +10,6 @@ from tickroom_actors.store.allowances import Allowances
 from tickroom_actors.store.audit import Audit
 from tickroom_actors.store.backend import Backend, RedisBackend
 from tickroom_actors.store.bans import Bans
-from tickroom_actors.store.batching import Batching
 from tickroom_actors.store.bookmarks import Bookmarks
 from tickroom_actors.store.builds import Builds
 from tickroom_actors.store.copies import Copies
@@ -72,9 +71,6 @@ class Store:
             await redis.close()
             raise
         return cls(redis)
-
-    def batching(self) -> Batching:
-        return Batching(self.redis)
 
     async def check_writable(self) -> None:
         """A replica, or a Redis that is full, would answer a ping."""

@@ -5,7 +5,6 @@ Every failure to get an answer becomes `StoreUnavailable`.
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import hashlib
 import math
@@ -16,15 +15,13 @@ from typing import Any
 
 from redis import exceptions
 
-from tickroom_actors.base.errors import StoreFull, StoreUnavailable
+from tickroom_actors.base.tasks import together
 from tickroom_actors.store import shards, stillness
 from tickroom_actors.store.opening import open_topology
 from tickroom_actors.store.server import Argument as Argument
 from tickroom_actors.store.server import Server, checked
 from tickroom_actors.store.stillness import Stillness
 from tickroom_actors.store.topology import Topology
-
-Run = tuple["Script", Sequence[str], Sequence[Argument]]  # a script, its keys and its arguments
 
 _MAX_REDIRECTS = 4
 # Signs of life, figures and rates, which nobody would miss. They wait neither for replicas nor for an export.
@@ -77,13 +74,6 @@ class Backend(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
-    async def run_many(self, runs: Sequence[Run]) -> list[Any]:
-        """Scripts that are safe to repeat, on one shard. Each has its answer or its error."""
-        return await asyncio.gather(*(self.run(*each) for each in runs), return_exceptions=True)
-
-    def shard_of(self, key: str) -> str:
-        return ""
-
     async def set_first(self, key: str, value: str, *expiry: Argument) -> str:
         """Settles a race: writes `value` unless the key has one, and returns what it has now."""
         earlier = await self.run(SCRIPTS["set_first"], [key], [value, *expiry])
@@ -124,9 +114,7 @@ class RedisBackend(Backend):
             for number, reply in zip(numbers, replies, strict=True):
                 answers[number] = await self._settled(commands[number], reply, server, durably)
 
-        for failure in await asyncio.gather(*map(send, batches.values()), return_exceptions=True):
-            if failure:
-                raise failure
+        await together(*map(send, batches.values()))
         return answers
 
     async def _await_turn(self, keys: Sequence[str]) -> bool:
@@ -151,18 +139,6 @@ class RedisBackend(Backend):
             return await self.call("EVALSHA", script.sha, len(keys), *keys, *arguments)
         except exceptions.NoScriptError:
             return await self.call("EVAL", script.source, len(keys), *keys, *arguments)
-
-    async def run_many(self, runs: Sequence[Run]) -> list[Any]:
-        commands = [("EVALSHA", script.sha, len(keys), *keys, *arguments) for script, keys, arguments in runs]
-        try:
-            return await self.call_many(commands)
-        except (StoreFull, exceptions.ResponseError):  # of one of them, or a script that Redis has yet to see
-            return await super().run_many(runs)
-        except StoreUnavailable as error:
-            return [error] * len(runs)
-
-    def shard_of(self, key: str) -> str:
-        return str(self._topology.known(key).place)
 
     async def scan(self, pattern: str) -> list[bytes]:
         primaries = [server.call for server in await self._topology.primaries()]

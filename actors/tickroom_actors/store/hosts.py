@@ -12,6 +12,7 @@ from tickroom_actors.store import keys
 from tickroom_actors.store.backend import SCRIPTS, Backend
 from tickroom_actors.store.placement import Placement
 from tickroom_actors.store.records import Endpoint, RoomRecord, pack, unpack
+from tickroom_actors.store.writer import LEASE_S
 
 HEARTBEAT_S = 1.0
 SILENCE_MS = 3000  # a spare that has been silent for longer is not claimed
@@ -58,6 +59,7 @@ class HostInfo(NamedTuple):
     reserved: bool
     cores: float = 0.0  # how much of a core it takes
     age_ms: int = 0  # since its last heartbeat
+    idle: tuple[str, ...] = ()  # those of its rooms that leave their leases to its heartbeat
 
     @property
     def id(self) -> str:
@@ -81,9 +83,17 @@ class Hosts:
         offer = f"{vacancies[0].name} {vacancies[1]}" if vacancies else ""
         if spare:
             offer = "reserved" if host.reserved else host.build or "cold"
-        info = pack([host.endpoint.to_bytes(), host.build, " ".join(host.rooms), host.reserved, host.cores])
+        rooms, idle = " ".join(host.rooms), " ".join(host.idle)
+        info = pack([host.endpoint.to_bytes(), host.build, rooms, host.reserved, host.cores, idle])
         arguments = (host.id, info, offer, SILENCE_MS, FORGET_MS)
         return int(await self._redis.run(SCRIPTS["heartbeat"], keys.HOSTS, arguments)) / 1000
+
+    async def vouches_for(self, room: RoomRecord) -> bool:
+        """Whether its host has said within a lease that it is idle. Its own lease may then run out."""
+        if not (room.owner and room.shared):
+            return False
+        info = await self._redis.run(SCRIPTS["read_host"], keys.HOSTS, [room.owner.host, round(LEASE_S * 1000)])
+        return bool(info) and room.id in _info(info, 0).idle
 
     async def gateway_heartbeat(self) -> None:
         await self._redis.run(SCRIPTS["note"], keys.HOSTS, ["gateway", ""])
@@ -108,6 +118,10 @@ class Hosts:
         info = await self._redis.run(SCRIPTS["claim"], keys.HOSTS, [*asked, calm_ms, SILENCE_MS, DEMAND_MS])
         return _info(info, 0) if info else None
 
+    async def withdraw(self, room: RoomRecord) -> None:
+        """Ends the demand of a room that was running. Rooms that share have one between them, which just lapses."""
+        await self._redis.call("ZREM", keys.HOSTS[3], f"{Urgency.FIRST} {room.build} {room.id}")
+
     async def want(self, urgency: Urgency, builds: Mapping[str, str]) -> None:
         """Registers demand without taking a spare: a build for each room, or for each other name."""
         requests = [f"{urgency} {build} {name}" for name, build in builds.items()]
@@ -130,5 +144,7 @@ class Hosts:
 
 
 def _info(packed: bytes, age_ms: int) -> HostInfo:
-    endpoint, build, rooms, reserved, *load = unpack(packed)  # release 0.1.0 reported none
-    return HostInfo(Endpoint.from_bytes(endpoint), build, tuple((rooms or "").split()), reserved, sum(load), age_ms)
+    endpoint, build, rooms, reserved, *more = unpack(packed)
+    cores, idle = more or (0.0, "")  # release 0.1.0 reported neither
+    held = tuple((rooms or "").split())
+    return HostInfo(Endpoint.from_bytes(endpoint), build, held, reserved, cores, age_ms, tuple(idle.split()))

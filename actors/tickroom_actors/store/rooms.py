@@ -10,7 +10,6 @@ from typing import Literal
 from tickroom_actors.base.errors import RoomNotFound
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import SCRIPTS, Backend
-from tickroom_actors.store.batching import Batching
 from tickroom_actors.store.records import NewRoom, RoomRecord
 from tickroom_actors.store.writer import Writer
 
@@ -77,8 +76,8 @@ class RoomStore:
         version: int | None = await self._redis.run(SCRIPTS["erase"], keys.room(room), [KEEP_ENDED_MS])
         return version
 
-    def writer(self, room: str, activation: str, lease_s: float, batching: Batching | None) -> Writer:
-        return Writer(batching or self._redis, room, activation, lease_s)
+    def writer(self, room: str, activation: str, lease_s: float) -> Writer:
+        return Writer(self._redis, room, activation, lease_s)
 
     async def catch_up(self, room: str, version: int) -> None:
         await self._redis.run(SCRIPTS["catch_up"], keys.room(room), [version, KEEP_ENDED_MS])

@@ -1,5 +1,8 @@
 """One Redis server. Each has its own queue and its own troubles, so a dead shard holds up only its own keys.
 
+The calls of one turn of the loop leave together, in one round trip, and each keeps its own answer. So a group of rooms
+commits at the cost of one write, and so do the reads of a join.
+
 With `wait_for_replicas`, an answer is passed on only once replicas have all that the primary had when it answered.
 That goes for reads and for repeats too. A read may see another client's write that is not yet safe, and a repeat
 writes nothing though its first try may be unsafe still. WAIT covers only what its own connection has written, so a
@@ -11,20 +14,24 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+from hiredis import pack_command
 from redis import exceptions
+from redis.asyncio import Redis
 
 from tickroom_actors.base.errors import StoreFull, StoreUnavailable
 from tickroom_actors.base.tasks import clock
 from tickroom_actors.store.address import Place, RedisAddress
-from tickroom_actors.store.lean_redis import LeanRedis
+from tickroom_actors.store.line import Line
 
 Argument = bytes | str | int
 Command = Sequence[Argument]
 
 ANSWER_TIMEOUT_S = 3.0  # shorter mistakes load for an outage; longer delays the retry over a new connection
 MAX_CONNECTIONS = 32  # to each server, from each process; further calls queue
+MAX_CALLS = 64  # in one round trip, which must end within the timeout
 REPLICA_WAIT_MS = 1500  # well within the timeout, so that the error can name the replicas
 MARKER = "tr:wait:"
 
@@ -33,15 +40,23 @@ _PASSING_TEXTS = ("BUSY ", "MISCONF", "NOREPLICAS", "UNBLOCKED")
 _PASSING = (exceptions.ReadOnlyError, exceptions.ClusterDownError, exceptions.MasterDownError)
 
 
+class _Call(NamedTuple):
+    commands: list[bytes]
+    answer: asyncio.Future[list[Any]]
+
+
 class Server:
     def __init__(self, address: RedisAddress, place: Place | None = None, **instead: Any) -> None:
         self.place = place
         self.troubled_at = -math.inf  # when, by `clock`, a call last went unanswered
         self.marker = MARKER  # on a Cluster, a key in one of this server's slots
         self._replicas = address.replicas
-        self._client = LeanRedis(address.pool(place, ANSWER_TIMEOUT_S, **instead), ANSWER_TIMEOUT_S)
-        # redis-py's own queue lets newcomers barge, and times the others out while Redis is well.
-        self._turns = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._pool = address.pool(place, ANSWER_TIMEOUT_S, **instead)
+        self._parsers = Redis(connection_pool=self._pool).response_callbacks
+        self._queues: dict[bool, list[_Call]] = {False: [], True: []}  # by whether they wait for replicas
+        self._is_sending_soon = False
+        self._idle: list[Line] = []
+        self._busy: set[Line] = set()
 
     async def call(self, *command: Argument) -> Any:
         (reply,) = await self.ask([command])
@@ -49,46 +64,100 @@ class Server:
 
     async def ask(self, commands: Sequence[Command], *, durably: bool = False) -> list[Any]:
         """A reply for each command, which may be a `ResponseError`. With no answer, it raises `StoreUnavailable`."""
-        confirms = durably and self._replicas > 0
-        if confirms:
-            commands = [*commands, ("EVAL", _MARK, 1, self.marker), ("WAIT", self._replicas, REPLICA_WAIT_MS)]
-        queued_at = clock()
-        async with self._turns:
-            if self.troubled_at > queued_at:  # so that an outage empties the queue at once
-                raise unanswered("an earlier call went unanswered")
-            try:
-                replies = await self._client.execute_many(commands)
-            except exceptions.AuthenticationError as error:
-                raise unanswered("it refused the user name or password") from error
-            except TimeoutError as error:
-                raise await self._trouble(f"no answer within {ANSWER_TIMEOUT_S:g} s") from error
-            except (OSError, exceptions.RedisError) as error:
-                raise await self._trouble(str(error) or type(error).__name__) from error
-        for reply in replies:
-            if isinstance(reply, exceptions.ResponseError) and _is_passing(reply):
-                raise await self._trouble(str(reply)) from reply
-        return await self._confirmed(replies) if confirms else replies
+        loop = asyncio.get_running_loop()
+        call = _Call([_pack(command) for command in commands], loop.create_future())
+        self._queues[durably and self._replicas > 0].append(call)
+        if not self._is_sending_soon:
+            self._is_sending_soon = True
+            loop.call_soon(self._send_queued)
+        replies = await call.answer
+        return [self._parsed(command[0], reply) for command, reply in zip(commands, replies, strict=True)]
 
-    async def _confirmed(self, replies: list[Any]) -> list[Any]:
-        *answers, marked, reached = replies
+    def _parsed(self, name: Any, reply: Any) -> Any:
+        if isinstance(reply, exceptions.ResponseError):
+            if _is_passing(reply):
+                raise self._trouble(str(reply)) from reply
+            return reply
+        parse = self._parsers.get(name)
+        return parse(reply) if parse else reply
+
+    def _send_queued(self) -> None:
+        self._is_sending_soon = False
+        for confirms, queue in self._queues.items():
+            while queue and len(self._busy) < MAX_CONNECTIONS:
+                calls = [call for call in queue[:MAX_CALLS] if not call.answer.done()]
+                del queue[:MAX_CALLS]
+                if calls:
+                    self._send(calls, confirms)
+
+    def _send(self, calls: list[_Call], confirms: bool) -> None:
+        commands = [command for call in calls for command in call.commands]
+        if confirms:
+            commands += [_pack(("EVAL", _MARK, 1, self.marker)), _pack(("WAIT", self._replicas, REPLICA_WAIT_MS))]
+        while self._idle and self._idle[-1].is_closed:  # by the server, while it was idle
+            self._idle.pop()
+        line = self._idle.pop() if self._idle else Line(self._pool, ANSWER_TIMEOUT_S)
+        self._busy.add(line)
+        line.send(commands, partial(self._answered, line, calls, confirms))
+
+    def _answered(self, line: Line, calls: list[_Call], confirms: bool, replies: list[Any] | Exception) -> None:
+        self._busy.remove(line)
+        self._idle.append(line)
+        if isinstance(replies, exceptions.AuthenticationError):
+            _fail(calls, unanswered("it refused the user name or password"), replies)
+        elif isinstance(replies, Exception):
+            _fail(calls, self._trouble(str(replies) or type(replies).__name__), replies)
+        elif confirms and (doubt := self._doubt(*replies[-2:])):
+            _fail(calls, self._trouble(doubt))
+        else:
+            start = 0
+            for commands, answer in calls:
+                if not answer.done():
+                    answer.set_result(replies[start : start + len(commands)])
+                start += len(commands)
+        self._send_queued()
+
+    def _doubt(self, marked: Any, reached: Any) -> str | None:
+        """Why the replicas may lack what was just answered."""
         for reply in (marked, reached):
             if isinstance(reply, exceptions.ResponseError):
-                raise await self._trouble(f"it cannot wait for replicas: {reply}")
+                return str(reply) if _is_passing(reply) else f"it cannot wait for replicas: {reply}"
         if reached < self._replicas:
-            raise await self._trouble(f"wait_for_replicas is {self._replicas}, and {reached} confirmed in time")
-        return answers
+            return f"wait_for_replicas is {self._replicas}, and {reached} confirmed in time"
+        return None
 
-    async def _trouble(self, cause: str) -> StoreUnavailable:
+    def _trouble(self, cause: str) -> StoreUnavailable:
         """After a failover, open connections still lead to the old primary, which may refuse writes for ever."""
         self.troubled_at = clock()
-        await self._client.hang_up()
+        self.hang_up()
+        for queue in self._queues.values():  # so that an outage empties them at once
+            _fail(queue, unanswered(cause))
+            queue.clear()
         return unanswered(cause)
 
-    async def hang_up(self) -> None:
-        await self._client.hang_up()
+    def hang_up(self) -> None:
+        """Closes the idle connections, so that the next call looks the server's name up again."""
+        while self._idle:
+            self._idle.pop().close()
 
     async def close(self) -> None:
-        await self._client.aclose()
+        for line in list(self._busy):
+            line.close()
+        self.hang_up()
+        await asyncio.sleep(0)  # in which the loop lets go of the sockets
+
+
+def _pack(command: Command) -> bytes:
+    words: Any = (*str(command[0]).split(), *command[1:])
+    return pack_command(words)
+
+
+def _fail(calls: list[_Call], error: StoreUnavailable, cause: Exception | None = None) -> None:
+    for call in calls:
+        if not call.answer.done():
+            own = StoreUnavailable(error.message)  # or all would share one traceback
+            own.__cause__ = cause
+            call.answer.set_exception(own)
 
 
 def checked(reply: Any) -> Any:

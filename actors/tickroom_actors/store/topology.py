@@ -94,7 +94,7 @@ class Sentinels(_Changing):
         if primary is not self._primary:
             primary.troubled_at = max(primary.troubled_at, self._primary.troubled_at)
             former, self._primary = self._primary, primary
-            await former.hang_up()
+            former.hang_up()
 
     async def _ask(self, sentinel: Server) -> Place:
         try:
@@ -106,7 +106,7 @@ class Sentinels(_Changing):
                 raise unanswered("a Sentinel refused the URL's sentinel_username and sentinel_password") from error
             raise
         finally:
-            await sentinel.hang_up()  # every room's process asks, and seldom
+            sentinel.hang_up()  # every room's process asks, and seldom
         if not found:
             raise unanswered(f"its Sentinels watch nothing named {self.address.service[:64]!r}")
         return found[0].decode(), int(found[1])
@@ -151,7 +151,7 @@ class Shards(_Changing):
             self._owners[low : high + 1] = [owner] * (high + 1 - low)
         nodes = list(dict.fromkeys(node for *_, holders in ranges for node in holders))
         for gone in set(self._nodes) - set(nodes):
-            await gone.hang_up()
+            gone.hang_up()
         self._nodes = nodes
         self._place_markers(set(self._owners))
 

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import asyncio
-import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import Entry
+from tickroom.slices import Sliced
 from tickroom_actors.store.backend import SCRIPTS, Argument, Backend, Script
-from tickroom_actors.store.batching import Batching
 from tickroom_actors.store.lifecycle import RoomState
 from tickroom_actors.store.records import Endpoint, RoomRecord
 from tickroom_actors.store.replays import DAY_MS, MAX_ROOM_BYTES, replay_keys
 
 LEASE_S = 5.0  # shorter evicts healthy rooms under load; longer leaves players waiting on a frozen one
 MAX_KEPT_SAVES = 3
+_SLICE_BYTES = 2**16
 
 
 class Verdict(StrEnum):
@@ -67,25 +68,29 @@ class Stored:
     outbox: list[bytes]
 
 
-def pack_view(view: Mapping[str, Any]) -> bytes:
-    return zlib.compress(json.dumps(view, separators=(",", ":")).encode(), 1)
+def pack_view(view: Mapping[str, Any]) -> Sliced[bytes]:
+    text, deflater, packed = msgspec.json.encode(view), zlib.compressobj(1), []
+    for start in range(0, len(text), _SLICE_BYTES):
+        yield
+        packed.append(deflater.compress(text[start : start + _SLICE_BYTES]))
+    return b"".join([*packed, deflater.flush()])
 
 
 class Writer:
-    def __init__(self, redis: Backend | Batching, room: str, activation: str, lease_s: float = LEASE_S) -> None:
-        """With `Batching`, the room shares its actor."""
+    def __init__(self, redis: Backend, room: str, activation: str, lease_s: float = LEASE_S) -> None:
         self.activation = activation
         self.generation = 0
         self._redis = redis
         self._keys = replay_keys(room)
         self._lease_ms = round(lease_s * 1000)
 
-    async def activate(self, seen: RoomRecord, owner: Endpoint, *, dead: bool, jitter: float = 1) -> Stored | None:
+    async def activate(
+        self, seen: RoomRecord, owner: Endpoint, *, dead: bool, jitter: float = 1, shared: bool = False
+    ) -> Stored | None:
         """Takes the room if it is still as `seen`. An owner is displaced only if `dead`, or if its lease is over."""
-        shared = int(isinstance(self._redis, Batching))
         arguments = (self.activation, owner.to_bytes(), seen.version, seen.activation, int(dead), self._lease_ms)
         verdict, *fields = await self._redis.run(
-            SCRIPTS["activate"], self._keys, [*arguments, round(jitter * 100), shared]
+            SCRIPTS["activate"], self._keys, [*arguments, round(jitter * 100), int(shared)]
         )
         if verdict != b"ok":
             return None
@@ -117,11 +122,6 @@ class Writer:
         keep_ms = round(replay_days * DAY_MS) if entry else 0
         kept = (entry.to_bytes() if entry and keep_ms else b"", keep_ms, MAX_ROOM_BYTES)
         return await self._write(SCRIPTS["checkpoint"], self._lease_ms, *step[:-1], *saved, *kept, *step.effects)
-
-    def renew_soon(self, seq: int) -> asyncio.Future[bytes]:
-        """As `renew`, but with no task of its own: it may be one of thousands."""
-        arguments = (self.generation, self.activation, self._lease_ms, RoomState.LIVE.value, seq)
-        return asyncio.ensure_future(self._redis.run(SCRIPTS["renew"], self._keys[:1], arguments))
 
     async def suspect(self, least: int) -> Verdict:
         return await self._write(SCRIPTS["suspect"], least)

@@ -45,8 +45,8 @@ class Sweeper:
         for room in sorted(wanting, key=lambda room: (not room.was_running, -room.players)):
             if len(self.wakes) < MAX_WAKES:
                 self.wakes.once(room.id, partial(self._wake, room.id))
-            elif room.was_running and (room.owner is None or self._waker.may_evict(room)):
-                passed_over[(await self._waker.placement(room)).name or room.id] = room.build
+            elif room.was_running and (room.owner is None or await self._waker.may_evict(room)):
+                passed_over[(await self._waker.placements(room))[0].name or room.id] = room.build
         if passed_over:  # their places must not go to new rooms meanwhile
             await self._store.hosts.want(Urgency.FIRST, passed_over)
         return count
@@ -82,6 +82,9 @@ class Sweeper:
         if room.abandoned_ms is not None and room.abandoned_ms <= room.read_ms:
             await store.rooms.expire(room)
             room = await store.rooms.get(room_id) or room
+        if room.lease_expired and await store.hosts.vouches_for(room):
+            await store.index.put_off([room_id], LEASE_S)
+            return None
         wake_ms = room.lease_until_ms if room.owner else wake_at(room)
         if wake_ms is not None and wake_ms <= room.read_ms:
             return room

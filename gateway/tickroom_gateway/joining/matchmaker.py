@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import hashlib
 import json
 import math
 import unicodedata
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from tickroom.sim.journal import Join, Reserve
 from tickroom.sim.outcome import Transfer
 from tickroom_actors.base import errors
 from tickroom_actors.base.retry import time_limit
+from tickroom_actors.base.tasks import together
 from tickroom_actors.client.channel import Channel
 from tickroom_actors.client.rooms import Rooms
 from tickroom_actors.store import Store
@@ -116,7 +116,7 @@ class Matchmaker:
 
     async def count_join(self, account: str, address: str) -> None:
         """Resumes and recalls count too, since each can wake a room."""
-        await _together(self._account_joins.spend(account), self._address_joins.spend(address))
+        await together(self._account_joins.spend(account), self._address_joins.spend(address))
 
     async def join(self, wish: Wish) -> Seated:
         if len(wish.companions) >= self._limits.party:
@@ -126,7 +126,7 @@ class Matchmaker:
         ):
             game, account = wish.game, wish.player.account
             admitted = admit(self._store, game, account)
-            _, release, _ = await _together(admitted, self.release(game), self.count_join(account, wish.address))
+            _, release, _ = await together(admitted, self.release(game), self.count_join(account, wish.address))
             return await self._join(wish, release)
 
     async def create_named(self, game: str, name: str, kind: str | None, options: Mapping[str, Any]) -> RoomRecord:
@@ -212,9 +212,7 @@ class Matchmaker:
 
     async def _find_code(self, wish: Wish, code: str) -> RoomRecord:
         # A right guess must be refused too once the limit is reached, or guessing could go on.
-        _, record = await _together(
-            self._wrong_codes.check(wish.address), self._rooms.find(wish.game, code=code or "-")
-        )
+        _, record = await together(self._wrong_codes.check(wish.address), self._rooms.find(wish.game, code=code or "-"))
         if record is None:
             await self._wrong_codes.spend(wish.address)
             raise errors.RoomNotFound(f"No room has the code {quoted(code)}.")
@@ -259,7 +257,7 @@ class Matchmaker:
         room, seat = await self._try_rooms(wish, release, mark, hold_s)
         if wish.private:
             return Seated(Place(room, seat, account, mark), (await self._rooms.get(room)).code)
-        await _together(*(self._bookmarks.place(each, mark, room, hold_s) for each in wish.companions))
+        await together(*(self._bookmarks.place(each, mark, room, hold_s) for each in wish.companions))
         grace_s = _ENDLESS_GRACE_S if kind["grace_s"] is None else math.ceil(kind["grace_s"])
         return Seated(Place(room, seat, account, mark, grace_s))
 
@@ -321,19 +319,10 @@ class Matchmaker:
         return record
 
     async def _may_open_room(self, wish: Wish) -> None:
-        await _together(self._account_rooms.check(wish.player.account), self._address_rooms.check(wish.address))
+        await together(self._account_rooms.check(wish.player.account), self._address_rooms.check(wish.address))
 
     async def _charge_room(self, wish: Wish) -> None:
-        await _together(self._account_rooms.charge(wish.player.account), self._address_rooms.charge(wish.address))
-
-
-async def _together(*steps: Awaitable[Any]) -> list[Any]:
-    """Runs the steps at once. The error raised is the first in their order, and not the first in time."""
-    results = await asyncio.gather(*steps, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return results
+        await together(self._account_rooms.charge(wish.player.account), self._address_rooms.charge(wish.address))
 
 
 def _normal(name: str) -> str:

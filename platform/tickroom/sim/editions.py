@@ -19,7 +19,7 @@ from tickroom.rules.fields import Field
 from tickroom.rules.stateful import Stateful
 from tickroom.sim.books import Books, Draft
 from tickroom.sim.limits import MAX_CHARACTER_BYTES
-from tickroom.sim.packing import digest, pack, unpack_all
+from tickroom.sim.packing import digest, pack, unpack_each
 from tickroom.sim.space import Space
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def first_code_price(expressions: Iterable[ast.expr]) -> int:
 
 def first_digest(rows: bytes) -> int:
     """Of the rows of a save."""
-    return reduce(xor, (digest(pack(row)) for row in unpack_all(rows)), 0)
+    return reduce(xor, (digest(pack(row)) for row in unpack_each(rows)), 0)
 
 
 class FirstBooks(Books):

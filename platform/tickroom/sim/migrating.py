@@ -16,7 +16,7 @@ from tickroom.rules.fields import REQUIRED, Field
 from tickroom.rules.migration import CHARACTER, TIMER, Saved
 from tickroom.rules.types import Decoding, EntityGone, InvalidValue
 from tickroom.sim.compatibility import widens
-from tickroom.sim.packing import pack, unpack_all
+from tickroom.sim.packing import pack, unpack_each
 from tickroom.sim.seats import SeatState, read_character
 from tickroom.sim.timers import Timer
 
@@ -84,7 +84,7 @@ class RoomMigration:
         self._kind = kind
         self._saved = saved
         self._before: dict[str, dict[str, Any]] = saved["schema"]["classes"]
-        self._rows = {object_id: (name, row) for object_id, name, row in unpack_all(saved["rows"])}
+        self._rows = {object_id: (name, row) for object_id, name, row in unpack_each(saved["rows"])}
         self._seats = {seat.entity: seat for seat in (SeatState(*each) for each in saved["seats"]) if seat.entity}
         self._rests = {entity: self._rest_of_character(seat) for entity, seat in self._seats.items()}
         self._classes: dict[int, Any] = {}

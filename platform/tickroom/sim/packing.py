@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
 
@@ -37,11 +38,11 @@ def unpack(packed: bytes) -> Any:
     return msgpack.unpackb(packed, strict_map_key=False)
 
 
-def unpack_all(packed: bytes) -> list[Any]:
+def unpack_each(packed: bytes) -> Iterator[Any]:
     """Values that were packed one after another."""
     reader = msgpack.Unpacker(strict_map_key=False, max_buffer_size=len(packed) + 1)
     reader.feed(packed)
-    return list(reader)
+    yield from reader
 
 
 def digest(packed: bytes) -> int:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import struct
 import zlib
 from dataclasses import astuple
-from itertools import groupby
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from tickroom.errors import TickroomError
@@ -15,10 +13,10 @@ from tickroom.rules.types import Decoding
 from tickroom.sim.calls import Waiting
 from tickroom.sim.editions import first_digest
 from tickroom.sim.outcome import Call, ProfileChange, Rated, Result, Score
-from tickroom.sim.packing import pack, unpack, unpack_all
+from tickroom.sim.packed_rows import PackedRows, Piece
+from tickroom.sim.packing import pack, unpack, unpack_each
 from tickroom.sim.portals import Forward
 from tickroom.sim.seats import Reservation, SeatState
-from tickroom.sim.staging import Root
 from tickroom.sim.state import State
 from tickroom.sim.timers import Timer
 
@@ -28,15 +26,12 @@ if TYPE_CHECKING:
 
 SAVE_FORMAT = 1
 MAX_SAVE_BYTES = 64 * 2**20  # unpacked; the room's own limits keep a real one far below
-LARGE_FIELD_BYTES = 8192  # any smaller, and compressing fields apart would make saves larger
 _TAG = b"TKRS"
 _BIN_32 = 0xC6  # msgpack's tag for bytes
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"  # RFC 1950, and an empty final block of RFC 1951
 
-Piece = tuple[bytes, Root | None]  # part of a save, and the large field that it is
 
-
-def write_save(world: World, ticker: Ticker, header: dict[str, Any]) -> bytes:
+def write_save(world: World, ticker: Ticker, header: dict[str, Any], rows: list[Piece]) -> bytes:
     state, seating = world.state, world.seating
     saved = header | {
         "tick": world.tick,
@@ -65,52 +60,22 @@ def write_save(world: World, ticker: Ticker, header: dict[str, Any]) -> bytes:
     }
     if world.level_changes.count:
         saved["level_changes"] = world.level_changes.count
-    rows = _row_pieces(state)
     saved["rows_crc"] = _crc(rows)
-    head = pack(saved | {"rows": b""})[: -len(pack(b""))] + struct.pack(
-        ">BI", _BIN_32, sum(len(each) for each, _ in rows)
-    )
-    return _TAG + SAVE_FORMAT.to_bytes(2, "big") + _compressed([(head, None), *rows])
-
-
-def _row_pieces(state: State) -> list[Piece]:
-    """Only what changed since the last save is packed again."""
-    pieces: list[Piece] = []
-    for each in (state.room, *state.entities.values()):
-        parts = [each._packed] if each._packed else state.pack_row(each, each._row)
-        if len(parts) > 1 and max(map(len, parts)) >= LARGE_FIELD_BYTES:
-            roots = [None, *(value if type(value) is Root else None for value in each._row)]
-            pieces += [
-                (part, root if len(part) >= LARGE_FIELD_BYTES else None)
-                for part, root in zip(parts, roots, strict=True)
-            ]
-        else:
-            each._packed = b"".join(parts)
-            pieces.append((each._packed, None))
-    return pieces
+    head = pack(saved | {"rows": b""})[: -len(pack(b""))]
+    head += struct.pack(">BI", _BIN_32, sum(len(piece.data) for piece in rows))
+    return _TAG + SAVE_FORMAT.to_bytes(2, "big") + _compressed(head, rows)
 
 
 def _crc(pieces: list[Piece]) -> int:
-    return zlib.crc32(b"".join([piece for piece, _ in pieces]))
+    return zlib.crc32(b"".join([piece.data for piece in pieces]))
 
 
-def _compressed(pieces: list[Piece]) -> bytes:
-    """One zlib stream, of blocks that stand alone, so that a large field's is kept until that field changes."""
-    blocks, checksum = [], zlib.adler32(b"")
-    for root, group in groupby(pieces, itemgetter(1)):
-        data = b"".join([piece for piece, _ in group])
-        checksum = zlib.adler32(data, checksum)
-        if root is None:
-            blocks.append(_deflated(data))
-        else:
-            root.deflated = root.deflated or _deflated(data)
-            blocks.append(root.deflated)
-    return b"".join([_ZLIB_HEADER, *blocks, _LAST_BLOCK, checksum.to_bytes(4, "big")])
-
-
-def _deflated(data: bytes) -> bytes:
-    deflater = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
-    return deflater.compress(data) + deflater.flush(zlib.Z_SYNC_FLUSH)
+def _compressed(head: bytes, pieces: list[Piece]) -> bytes:
+    """One zlib stream."""
+    first, *rest = pieces
+    pieces = [Piece(head), *pieces] if first.keeper else [Piece(head + first.data), *rest]
+    checksum = zlib.adler32(b"".join([piece.data for piece in pieces]))
+    return b"".join([_ZLIB_HEADER, *(piece.deflated() for piece in pieces), _LAST_BLOCK, checksum.to_bytes(4, "big")])
 
 
 def read_save(data: bytes) -> dict[str, Any]:
@@ -169,7 +134,7 @@ def _resume_hash(state: State, saved: dict[str, Any]) -> None:
     """The hash of a room says what it has been through, so the rows have a checksum of their own."""
     if "digest" not in saved:
         state.books.resume(first_digest(saved["rows"]))
-    elif _crc(_row_pieces(state)) == saved["rows_crc"]:
+    elif _crc(PackedRows(state).pieces()) == saved["rows_crc"]:
         state.books.resume(saved["digest"])
     else:
         raise unreadable("its rows do not match their checksum")
@@ -193,7 +158,7 @@ def _load_beyond(world: World, saved: dict[str, Any]) -> None:
 def _load_rows(world: World, packed: bytes) -> None:
     """Every object exists before any value is read, since values refer to each other."""
     state = world.state
-    (_, _, room_row), *rows = unpack_all(packed)
+    (_, _, room_row), *rows = unpack_each(packed)
     for entity_id, name, _ in rows:
         entity = state.entities[entity_id] = object.__new__(world.kind.declared.entities[name])
         entity._blank()

@@ -22,6 +22,7 @@ from tickroom.sim.journal import Arrival, Entry, RoomSpec
 from tickroom.sim.migrating import Migrator, RoomMigration
 from tickroom.sim.orders import apply_order
 from tickroom.sim.outcome import Answer, Outcome, Summary
+from tickroom.sim.packed_rows import PackedRows
 from tickroom.sim.packing import digest, pack
 from tickroom.sim.save import load_into, read_save, unreadable, write_save
 from tickroom.sim.seats import SeatState
@@ -45,6 +46,7 @@ class Simulation:
         self.seq = 0
         self.world = World(kind, spec, level_name, kind.load_engine(level_name), now_ms)
         self.ticker = Ticker(self.world)
+        self.packed_rows = PackedRows(self.world.state)
         interest = Interest(self.world)
         self.interest, self.viewpoint = interest.of, interest.viewpoint
 
@@ -123,7 +125,8 @@ class Simulation:
         header = {"spec": astuple(self.spec), "level": self.level_name, "seq": self.seq, "hash": self.hash}
         if not self.seq:  # what `on_create` sent leaves with the first step, which may come after a restore
             header["unsent"] = [(type(each).__name__, astuple(each)) for each in self.world.outcome.effects]
-        return write_save(self.world, self.ticker, header | self.world.kind.fingerprints(self.level_name))
+        header |= self.world.kind.fingerprints(self.level_name)
+        return write_save(self.world, self.ticker, header, self.packed_rows.pieces())
 
     def close(self) -> None:
         self.world.close()

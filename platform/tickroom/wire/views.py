@@ -6,12 +6,15 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tickroom.rules.entity import Entity, Player
 from tickroom.rules.json_form import to_json
+from tickroom.slices import Later, Sliced, whole
 
 if TYPE_CHECKING:
     from tickroom.sim.simulation import Simulation
 
 ROOM_ID = 0
+_OWNER, _TEAM = Entity._fields["owner"].index, Entity._fields["team"].index
 _LEVEL_KEYS = ("model", "image", "shapes", "tiles")
 PAGE_SUFFIXES = (".js", ".mjs", ".css")
 
@@ -28,38 +31,49 @@ class Viewer(NamedTuple):
         entity = 0 if seat is None else sim.seats[seat].entity
         return cls(seat, entity, sim.team_of(entity) if entity else "")
 
-    def layers(self, sim: Simulation, entity: int) -> tuple[str, ...]:
-        if self.entity and sim.owner_of(entity) == self.seat:
+    def layers(self, owner: int | None, team: str) -> tuple[str, ...]:
+        """What it may see of an entity that this player owns, and that is in this team."""
+        if self.entity and owner == self.entity:
             return ("all", "team", "owner")
-        return ("all", "team") if self.team and sim.team_of(entity) == self.team else ("all",)
+        return ("all", "team") if self.team and team == self.team else ("all",)
 
 
 def snapshot(sim: Simulation, generation: int, account: str | None) -> dict[str, Any]:
     """The room as `account` may see it, fit for JSON. Call it only while every step is committed."""
+    return whole(snapshot_in_slices(sim, generation, account))
+
+
+def snapshot_in_slices(sim: Simulation, generation: int, account: str | None) -> Sliced[dict[str, Any]]:
+    """The room may step between slices. The snapshot is of one tick."""
+    yield from sim.packed_rows.pack_ahead(deflate=False)
     viewer = Viewer.of(sim, next((seat.id for seat in sim.seats.values() if seat.account == account and account), None))
-    in_sight = sim.interest(viewer.seat)
+    in_sight, tick, rows, later = sim.interest(viewer.seat), sim.tick, sim.packed_rows.frozen(), Later()
     classes = {each["name"]: each["fields"] for each in sim.schema["entities"]}
-    entities = []
-    for entity in sim.ids():
-        if in_sight is None or entity in in_sight:
-            kind = sim.kind_of(entity)
-            fields = _visible_json(classes[kind], sim.row(entity), viewer.layers(sim, entity))
-            entities.append({"id": entity, "kind": kind, **fields})
-    room = _visible_json(sim.schema["room"]["fields"], sim.row(ROOM_ID), ("all",))
+    players = {name for name, cls in sim.world.kind.declared.entities.items() if issubclass(cls, Player)}
+    room = _visible_json(sim.schema["room"]["fields"], next(rows)[2], ("all",), later)
     if sends_grids(sim.schema):
         from tickroom.wire.grids import hide_unseen  # only a game with a grid loads numpy for it
 
         hide_unseen(sim, viewer.seat, room)
-    return {"tick": sim.tick, "generation": generation, "room": room, "entities": entities}
+    entities = []
+    for entity, kind, row in rows:
+        if in_sight is None or entity in in_sight:
+            layers = viewer.layers(entity if kind in players else row[_OWNER], row[_TEAM])
+            entities.append({"id": entity, "kind": kind, **_visible_json(classes[kind], row, layers, later)})
+        yield
+    yield from later.fill()
+    return {"tick": tick, "generation": generation, "room": room, "entities": entities}
 
 
 def sends_grids(schema: Mapping[str, Any]) -> bool:
     return any(each["type"]["t"] == "grid" and each["visible"] == "all" for each in schema["room"]["fields"])
 
 
-def _visible_json(fields: Sequence[Mapping[str, Any]], row: Sequence[Any], layers: Sequence[str]) -> dict[str, Any]:
+def _visible_json(
+    fields: Sequence[Mapping[str, Any]], row: Sequence[Any], layers: Sequence[str], later: Later
+) -> dict[str, Any]:
     return {
-        field["name"]: to_json(field["type"], value)
+        field["name"]: to_json(field["type"], value, later)
         for field, value in zip(fields, row, strict=True)
         if field["visible"] in layers
     }

@@ -21,10 +21,9 @@ end
 
 local function take(id, free)
   if free > 1 then redis.call('HSET', SPARES, id, placement .. ' ' .. free - 1) else redis.call('HDEL', SPARES, id) end
-  -- Rooms that share have one `first` demand between them, so it stands until none has repeated it for a while.
-  for _, each in ipairs({'now', 'later', placement == '' and 'first' or nil}) do
-    redis.call('ZREM', DEMAND, each .. ' ' .. build .. ' ' .. wanted)
-  end
+  for _, each in ipairs({'now', 'later'}) do redis.call('ZREM', DEMAND, each .. ' ' .. build .. ' ' .. wanted) end
+  -- A `first` demand stands until its waker withdraws it: the spare may offer itself again before it hears of the room.
+  if urgency == 'first' then redis.call('ZADD', DEMAND, 'XX', now, 'first ' .. build .. ' ' .. wanted) end
   return redis.call('HGET', INFO, id)
 end
 local is_owed = placement ~= '' and urgency ~= 'first' and redis.call('ZSCORE', DEMAND, 'first ' .. build .. ' ' .. wanted)
