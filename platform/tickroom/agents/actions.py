@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from tickroom.agents.unrolled import unrolled
 from tickroom.errors import TickroomError
 from tickroom.rules.hints import near_name
 from tickroom.wire.inputs import INT_LIMIT, POINT_LIMIT_M, POINT_STEPS, TURN_STEPS, InputCodec, Lane, Packed
@@ -34,11 +35,7 @@ class Command:
 Choice = Mapping[str, Any] | Command | None  # controls by name, a command, or doing nothing
 
 
-class Deed(NamedTuple):
-    """What an action comes to."""
-
-    controls: Packed
-    command: Command | None = None
+Deed = tuple[Packed, Command | None]  # what an action comes to; a NamedTuple takes ten times as long to make
 
 
 class Actions:
@@ -49,6 +46,7 @@ class Actions:
         self._commands = schema["commands"]
         self._scales = [_scale(lane) for lane in self.codec.lanes] if listed is None else []
         self.width = len(self._scales)
+        self._scaled = _scaler(self._scales)
         self.choices: list[Choice] = (
             [None, *_every_command(self._commands)] if listed is None else self._checked(listed)
         )
@@ -58,16 +56,17 @@ class Actions:
 
     def read(self, action: Any) -> Deed:
         """It also takes a `Choice` itself, so a policy is not bound to the list."""
-        if type(action) is not np.ndarray and (action is None or isinstance(action, Command | Mapping)):
+        is_array = type(action) is np.ndarray
+        if not is_array and (action is None or isinstance(action, Command | Mapping)):
             return self._spelled_out(action)
         try:
             if not self.choices:
-                return Deed(self._scaled(action))
+                return self._scaled(*(action.tolist() if is_array else action)), None
             if not self.width:
                 return self._chosen(action)
             numbers, index = action
-            return Deed(self._scaled(numbers), self._chosen(index).command)
-        except (TypeError, ValueError, OverflowError) as error:
+            return self._scaled(*(numbers.tolist() if type(numbers) is np.ndarray else numbers)), self._chosen(index)[1]
+        except (TypeError, ValueError, OverflowError, AttributeError) as error:
             raise TickroomError("invalid_action", f"An action is {self._form()}, not {action!r:.80}.") from error
 
     def nearest(self, controls: Packed, command: Command | None) -> Any:
@@ -107,19 +106,12 @@ class Actions:
 
     def _spelled_out(self, choice: Choice) -> Deed:
         if not isinstance(choice, Command):
-            return Deed(self.codec.pack(choice or {}))
+            return self.codec.pack(choice or {}), None
         if choice.name not in self._commands:
             known = ", ".join(self._commands) or "none"
             raise TickroomError("invalid_action", f"There is no command {choice.name!r}. This room has: {known}.")
         _check_arguments(choice, self._commands[choice.name]["arguments"])
-        return Deed(self.codec.rest, choice)
-
-    def _scaled(self, numbers: Any) -> Packed:
-        """The room clamps what is out of range, as it does for any client."""
-        pairs = zip(numbers.tolist() if type(numbers) is np.ndarray else numbers, self._scales, strict=True)
-        return tuple(
-            [(1 if each > 0 else 0) if half is None else round(mid + half * each) for each, (mid, half) in pairs]
-        )
+        return self.codec.rest, choice
 
     def _chosen(self, index: Any) -> Deed:
         if index != int(index) or not 0 <= index < len(self._deeds):
@@ -132,11 +124,11 @@ class Actions:
         return " paired with ".join(numbers + index)
 
     def _distance(self, deed: Deed, controls: Packed, command: Command | None) -> tuple[bool, bool, float]:
-        gap = 0.0
-        for lane, ours, theirs in zip(self.codec.lanes, deed.controls, controls, strict=True):
+        (listed_controls, listed_command), gap = deed, 0.0
+        for lane, ours, theirs in zip(self.codec.lanes, listed_controls, controls, strict=True):
             apart = abs(ours - theirs)
             gap += ((min(apart, TURN_STEPS - apart) if lane.type == "angle" else apart) / (_scale(lane)[1] or 1)) ** 2
-        return not _covers(deed.command, command), deed.command is not None, gap
+        return not _covers(listed_command, command), listed_command is not None, gap
 
 
 def _check_arguments(command: Command, declared: Sequence[Mapping[str, Any]]) -> None:
@@ -168,6 +160,15 @@ def _scale(lane: Lane) -> tuple[float, float | None]:
     low = min(lane.high, 0) - reach if lane.low == -limit else lane.low
     high = max(lane.low, 0) + reach if lane.high == limit else lane.high
     return (low + high) / 2, (high - low) / 2
+
+
+def _scaler(scales: Sequence[tuple[float, float | None]]) -> Callable[..., Packed]:
+    """Takes a number from -1 to 1 for each lane. The room clamps what is out of range, as it does for any client."""
+    terms = [
+        f"1 if n{at} > 0 else 0," if half is None else f"({mid!r} + {half!r} * n{at}).__round__(),"
+        for at, (mid, half) in enumerate(scales)
+    ]
+    return unrolled(", ".join(f"n{at}" for at in range(len(scales))), f"({' '.join(terms)})", {})
 
 
 def _every_command(commands: Mapping[str, Any]) -> Iterator[Command]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from struct import Struct
 from typing import Any, NamedTuple
 
 from tickroom.agents.actions import every_value
+from tickroom.agents.unrolled import unrolled
 from tickroom.wire.session import as_json
 
 MAX_COUNTED = 128  # a list whose elements have at most this many possible values gives a count of each
@@ -19,25 +21,30 @@ class Feature(NamedTuple):
     read: Callable[[Any, int], Sequence[float]]  # takes a value, and the viewer's entity
 
 
-def fields_feature(fields: Sequence[Mapping[str, Any]]) -> Feature:
-    """Vectors come first, then plain numbers, then the rest: the first two need no call each."""
-    vectors = [each["name"] for each in fields if each["type"]["t"] == "vec3"]
-    scalars = [each["name"] for each in fields if each["type"]["t"] in _SCALARS]
-    rest = [(each["name"], _feature(each["type"])) for each in fields if each["name"] not in (*vectors, *scalars)]
-    others = [(name, feature.read) for name, feature in rest if feature.width]
+class Packer(NamedTuple):
+    width: int
+    pack: Callable[[dict[str, Any], int], bytes]  # takes values by name, and the viewer's entity; gives float64s
 
-    def read(record: Any, me: int) -> list[float]:
-        values = record.__dict__
-        numbers: list[float] = []
-        for name in vectors:
-            numbers += values[name]
-        for name in scalars:
-            numbers.append(values[name])
-        for name, read_other in others:
-            numbers += read_other(values[name], me)
-        return numbers
 
-    return Feature(3 * len(vectors) + len(scalars) + sum(feature.width for _, feature in rest), read)
+def fields_packer(fields: Sequence[Mapping[str, Any]]) -> Packer:
+    width, terms, names = _terms(fields)
+    return Packer(width, unrolled("values, me", f"pack({terms})", {"pack": Struct(f"{width}d").pack, **names}))
+
+
+def _terms(fields: Sequence[Mapping[str, Any]]) -> tuple[int, str, dict[str, Any]]:
+    """How many numbers there are, the source that lists them, and what it calls. Vectors are first, then scalars."""
+    vectors, scalars, others, names, width = [], [], [], {}, 0
+    for at, each in enumerate(fields):
+        value, feature = f"values[{each['name']!r}]", _feature(each["type"])
+        width += feature.width
+        if each["type"]["t"] == "vec3":
+            vectors.append(f"(vector := {value})[0], vector[1], vector[2]")
+        elif each["type"]["t"] in _SCALARS:
+            scalars.append(value)
+        elif feature.width:
+            names[f"read_{at}"] = feature.read
+            others.append(f"*read_{at}({value}, me)")
+    return width, ", ".join(vectors + scalars + others), names
 
 
 def _feature(kind: Mapping[str, Any]) -> Feature:
@@ -51,7 +58,9 @@ def _feature(kind: Mapping[str, Any]) -> Feature:
         case "ref":
             return Feature(1, lambda value, me: (value == me,))
         case "record":
-            return fields_feature(kind["fields"])
+            width, terms, names = _terms(kind["fields"])
+            read = unrolled("values, me", f"[{terms}]", names)
+            return Feature(width, lambda value, me: read(value.__dict__, me))
         case "optional":
             width, read = _feature(kind["of"])
             return Feature(1 + width, lambda value, me: [0] * (1 + width) if value is None else [1, *read(value, me)])

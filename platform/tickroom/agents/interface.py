@@ -122,6 +122,7 @@ def _as_numbers(seen: Any) -> Any:
 
 def _score_gained(before: Snapshot, after: Snapshot) -> float:
     """A new round resets scores, which is nobody's loss."""
-    if after.room.round != before.room.round:
+    if after.room is not before.room and after.room.round != before.room.round:
         return 0.0
-    return float(after.me.__dict__.get("score", 0) - before.me.__dict__.get("score", 0))
+    now, then = after._by_id[after._me].__dict__, before._by_id[before._me].__dict__  # `me` would be four calls more
+    return float(now.get("score", 0) - then.get("score", 0))

@@ -85,16 +85,16 @@ class Playing:
         return await asyncio.wrap_future(call)
 
     async def _act(self, interface: Interface, deed: Deed) -> None:
-        seat = self._seat
+        seat, (controls, command) = self._seat, deed
         if seat.status == "closed" and seat.reason:
             raise seat.reason
         try:
-            if deed.controls:
-                seat.send(**interface.actions.by_name(deed.controls))
-            if deed.command is not None:
+            if controls:
+                seat.send(**interface.actions.by_name(controls))
+            if command is not None:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(self._turn_s):
-                        await seat.command(deed.command.name, **deed.command.arguments)
+                        await seat.command(command.name, **command.arguments)
         except (TickroomError, TypeError, ValueError) as error:
             self._tell(f"Its action was refused: {getattr(error, 'code', type(error).__name__)}.")
 

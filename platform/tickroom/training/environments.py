@@ -89,16 +89,20 @@ class RoomEnv(_ManyAgents, ParallelEnv):  # type: ignore[misc]
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         episode = self._episode
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, (dict, Mapping)):  # the first is the quick one to check
             raise TickroomError("invalid_action", f"`step` takes a dict of actions by agent, not {actions!r:.80}.")
-        if strangers := actions.keys() - self._action_spaces.keys():
-            raise TickroomError("invalid_action", f"There is no agent {strangers.pop()!r}.")
+        for agent in actions:
+            if agent not in self._action_spaces:
+                raise TickroomError("invalid_action", f"There is no agent {agent!r}.")
         rewards = episode.step(actions) if episode.playing else {}
         self.agents = list(episode.playing)
-        terminated = {agent: agent in episode.terminated for agent in rewards}
-        truncated = {agent: not (self.agents or ended) for agent, ended in terminated.items()}
-        observations = {agent: episode.observations[agent] for agent in rewards}
-        return observations, rewards, terminated, truncated, {agent: episode.info(agent) for agent in rewards}
+        observations, terminated, truncated, infos = {}, {}, {}, {}
+        for agent in rewards:
+            observations[agent] = episode.observations[agent]
+            terminated[agent] = ended = agent in episode.terminated
+            truncated[agent] = not (self.agents or ended)
+            infos[agent] = episode.info(agent)
+        return observations, rewards, terminated, truncated, infos
 
 
 class TurnEnv(_ManyAgents, AECEnv):  # type: ignore[misc]

@@ -68,7 +68,7 @@ class Episode:
         self._first_save = self._sim.save()
         self._round = Round(self._sim)
         self._views = Views(self._sim)
-        self.journal: list[tuple[journal.Entry, bytes]] = []
+        self.journal: list[bytes] = []  # as a replay holds it; kept as objects, it would keep the collector busy
         self._lines = self._seat_all()
         self._steps = 0
         self.playing = list(setup.agents)
@@ -94,10 +94,10 @@ class Episode:
 
     def step(self, actions: Mapping[str, Any]) -> dict[str, float]:
         """The rewards of all who were playing. An agent that is given no action lets go of its controls."""
-        sim, read = self._sim, self._interface.actions.read
+        tick, read = self._sim.tick, self._interface.actions.read
         deeds = [(self._lines[agent], read(actions.get(agent))) for agent in self.playing]  # a bad one changes nothing
         for line, deed in deeds:
-            line.on_the_way.append((sim.tick + line.delay, deed))
+            line.on_the_way.append((tick + line.delay, deed))
         self.refused = {}
         for _ in range(self._interface.frame_skip if self._setup.tick_hz else 1):
             self._tick()
@@ -121,8 +121,8 @@ class Episode:
         return {"refused": self.refused[agent]} if agent in self.refused else {}
 
     def save_replay(self, path: str | Path) -> None:
-        build, lines = self._sim.build, [hashed + entry.to_bytes() for entry, hashed in self.journal]
-        Recording([Part(build.id, fingerprint(), self._first_save, lines)], {build.id: build}).write(Path(path))
+        build = self._sim.build
+        Recording([Part(build.id, fingerprint(), self._first_save, self.journal)], {build.id: build}).write(Path(path))
 
     def close(self) -> None:
         self._sim.close()
@@ -155,7 +155,7 @@ class Episode:
 
     def _run(self, entry: journal.Entry) -> Outcome:
         outcome = self._sim.step(entry)
-        self.journal.append((entry, outcome.hash))
+        self.journal.append(outcome.hash + entry.to_bytes())
         for fault in outcome.faults:  # a live room goes on too
             warnings.warn(f"The rules failed: {fault}", RuntimeWarning, stacklevel=1)
         return outcome
@@ -173,13 +173,16 @@ class Episode:
         return rewards
 
     def _look(self) -> None:
-        seats = self._sim.seats
-        seated = [agent for agent in self.playing if self._lines[agent].seat in seats]
-        if len(seated) < len(self.playing):
-            self.terminated.update(set(self.playing) - set(seated))
+        seats, seated, their_seats = self._sim.seats, [], []
+        for agent in self.playing:
+            if (seat := self._lines[agent].seat) in seats:
+                seated.append(agent)
+                their_seats.append(seat)
+            else:
+                self.terminated.add(agent)
         self.playing = seated
-        views = self._views.of([self._lines[agent].seat for agent in seated])
-        self.views.update(zip(seated, views, strict=True))
+        views = self._views.of(their_seats)
         observations = self._interface.observe(views)
         self._setup.check_shapes(observations)
-        self.observations.update(zip(seated, observations, strict=True))
+        for at, agent in enumerate(seated):
+            self.views[agent], self.observations[agent] = views[at], observations[at]

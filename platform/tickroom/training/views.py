@@ -1,14 +1,15 @@
 """Each seat's `Snapshot`, straight from a simulation: equal to a live client's, without the frames in between.
 
-An entity's public fields are read once for all seats, and again only when it changes. Server-only fields are never
+An entity's fields are read once for all seats, and again only when it changes. Server-only fields are never
 read. Anything but a plain number, text or vector passes through the wire's own codec, so it takes a client's form.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from tickroom.agents.unrolled import unrolled
 from tickroom.sim.staging import Root
 from tickroom.wire.binary import Reader
 from tickroom.wire.grids import GridStream, grid_header, read_grid, read_patches
@@ -22,28 +23,32 @@ if TYPE_CHECKING:
 _AS_IT_IS = ("int", "float", "bool", "str", "vec3", "ref", "enum")
 
 
-class _Layer:
-    """The fields of one class that have one visibility."""
+class _Class:
+    """Reads a class's rows as dicts, by who may see them. A reader that would add nothing is None."""
 
-    def __init__(self, declared: Mapping[str, Any], visible: str) -> None:
-        self._plain: list[tuple[str, int]] = []
-        self._converted: list[tuple[str, int, Callable[[Any], Any]]] = []
-        for column, each in enumerate(declared["fields"]):
-            kind = each["type"]
+    def __init__(self, declared: Mapping[str, Any], is_room: bool = False) -> None:
+        self._declared = declared
+        self._converters: dict[str, Callable[[Any], Any]] = {}
+        identity = "" if is_room else f"'id': entity, 'kind': {declared['name']!r}, "
+        self.public = unrolled("row, entity", "{" + identity + self._items("all") + "}", self._converters)
+        self.for_team = self._adding(self._items("team"))
+        self.for_owner = self._adding(self._items("team") + self._items("owner"))
+
+    def _adding(self, items: str) -> Callable[..., Any] | None:
+        return unrolled("row, public", "{**public, " + items + "}", self._converters) if items else None
+
+    def _items(self, visible: str) -> str:
+        """The source of a dict's items."""
+        items = ""
+        for column, each in enumerate(self._declared["fields"]):
+            kind, value = each["type"], f"row[{column}]"
             if each["visible"] != visible or kind["t"] == "grid":
                 continue
-            if (kind["of"] if kind["t"] == "optional" else kind)["t"] in _AS_IT_IS:
-                self._plain.append((each["name"], column))
-            else:
-                self._converted.append((each["name"], column, _through_the_wire(kind)))
-        self.is_empty = not (self._plain or self._converted)
-
-    def read(self, row: tuple[Any, ...], values: dict[str, Any]) -> dict[str, Any]:
-        for name, column in self._plain:
-            values[name] = row[column]
-        for name, column, convert in self._converted:
-            values[name] = convert(row[column])
-        return values
+            if (kind["of"] if kind["t"] == "optional" else kind)["t"] not in _AS_IT_IS:
+                self._converters[f"convert_{column}"] = _through_the_wire(kind)
+                value = f"convert_{column}({value})"
+            items += f"{each['name']!r}: {value}, "
+        return items
 
 
 def _through_the_wire(kind: Mapping[str, Any]) -> Callable[[Any], Any]:
@@ -56,75 +61,80 @@ class Views:
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        classes = [sim.schema["room"], *sim.schema["entities"]]
-        self._public_layers = {each["name"]: _Layer(each, "all") for each in classes}
-        self._private_layers = {
-            each["name"]: {name: layer for name in ("team", "owner") if not (layer := _Layer(each, name)).is_empty}
-            for each in sim.schema["entities"]
-        }
+        self._classes = {each["name"]: _Class(each) for each in sim.schema["entities"]}
+        self._room = _Class(sim.schema["room"], is_room=True)
+        self._class_of: dict[int, _Class] = {}
         self._public: dict[int, Fields] = {}
-        self._private: dict[int, dict[str, _Layer]] = {}  # of the entities that have any
+        self._for_team: dict[int, Fields] = {}  # of the entities that show their team more, as the next is for owners
+        self._for_owner: dict[int, Fields] = {}
         self._grids: dict[int, _SeenGrids] | None = {} if sends_grids(sim.schema) else None  # by seat
-        self._room_row: tuple[Any, ...] = ()
         sim.take_changes()
-        for entity in (ROOM_ID, *sim.ids()):
-            self._read(entity)
+        self._read_room()
+        self._read(sim.ids())
 
     def of(self, seats: list[int]) -> list[Snapshot]:
         """What each of these players sees now."""
-        sim = self._sim
+        sim, public = self._sim, self._public
         self._catch_up()
-        owned: dict[int, list[int]] = {}
-        teams: dict[str, list[int]] = {}
-        for entity, layers in self._private.items():
-            owned.setdefault(sim.owner_of(entity), []).append(entity)
-            if "team" in layers and (team := sim.team_of(entity)):
-                teams.setdefault(team, []).append(entity)
-        views = []
+        tick, seq, states = sim.tick, sim.seq, sim.seats
+        sights: dict[int, dict[int, Fields]] = {}  # by seat
+        seat_of: dict[int, int] = {}  # by player
         for seat in seats:
-            by_id = self._in_sight(seat)
-            if teams:
-                self._reveal(by_id, teams.get(Viewer.of(sim, seat).team, []), ("team",))
-            self._reveal(by_id, owned.get(seat, []), ("team", "owner"))
-            views.append(Snapshot(sim.tick, sim.seq, 1, sim.seats[seat].entity, by_id))
-        return views
+            interest = sim.interest(seat)
+            sights[seat] = public.copy() if interest is None else {each: public[each] for each in (ROOM_ID, *interest)}
+            seat_of[states[seat].entity] = seat
+        if self._grids is not None:
+            self._show_grids(self._grids, sights)
+        if self._for_team:
+            self._show_teams(sights)
+        for entity, fields in self._for_owner.items():
+            by_id = sights.get(seat_of.get(entity) or sim.owner_of(entity))
+            if by_id is not None and entity in by_id:
+                by_id[entity] = fields
+        return [Snapshot(tick, seq, 1, player, sights[seat]) for player, seat in seat_of.items()]
 
     def _catch_up(self) -> None:
         written, removed, edits = self._sim.take_changes()
         for entity in removed:
-            self._public.pop(entity, None)
-            self._private.pop(entity, None)
-        for entity in {*written, *edits}.difference(removed):
-            self._read(entity)
-        if self._room_row is not self._sim.committed_row(ROOM_ID):
-            self._read(ROOM_ID)
+            for known in (self._class_of, self._public, self._for_team, self._for_owner):
+                known.pop(entity, None)
+        changed = {*written, *edits}
+        if ROOM_ID in changed or self._room_row is not self._sim.committed_row(ROOM_ID):
+            self._read_room()
+        self._read(changed.difference(removed, (ROOM_ID,)))
 
-    def _read(self, entity: int) -> None:
-        kind, row = self._sim.kind_of(entity), self._sim.committed_row(entity)
-        known = {"id": entity, "kind": kind} if entity != ROOM_ID else {}
-        self._public[entity] = Fields(self._public_layers[kind].read(row, known))
-        if entity == ROOM_ID:
-            self._room_row = row
-        elif self._private_layers[kind]:
-            self._private[entity] = self._private_layers[kind]
+    def _read_room(self) -> None:
+        self._room_row = self._sim.committed_row(ROOM_ID)
+        self._public[ROOM_ID] = Fields(self._room.public(self._room_row, ROOM_ID))
 
-    def _in_sight(self, seat: int) -> dict[int, Fields]:
-        sim, interest = self._sim, self._sim.interest(seat)
-        by_id = self._public.copy() if interest is None else {each: self._public[each] for each in (ROOM_ID, *interest)}
-        if self._grids is not None:
-            if seat not in self._grids or self._grids[seat].level != sim.level_name:
-                self._grids[seat] = _SeenGrids(sim)
-            by_id[ROOM_ID] = Fields(vars(by_id[ROOM_ID]) | self._grids[seat].catch_up(seat))
-        return by_id
-
-    def _reveal(self, by_id: dict[int, Fields], entities: list[int], allowed: tuple[str, ...]) -> None:
+    def _read(self, entities: Iterable[int]) -> None:
+        sim, class_of = self._sim, self._class_of
         for entity in entities:
-            if entity in by_id:
-                values, row = by_id[entity].__dict__.copy(), self._sim.committed_row(entity)
-                for name, layer in self._private[entity].items():
-                    if name in allowed:
-                        layer.read(row, values)
-                by_id[entity] = Fields(values)
+            if entity not in class_of:
+                class_of[entity] = self._classes[sim.kind_of(entity)]
+            declared, row = class_of[entity], sim.committed_row(entity)
+            values = declared.public(row, entity)
+            self._public[entity] = Fields(values)
+            if declared.for_team is not None:
+                self._for_team[entity] = Fields(declared.for_team(row, values))
+            if declared.for_owner is not None:
+                self._for_owner[entity] = Fields(declared.for_owner(row, values))
+
+    def _show_teams(self, sights: dict[int, dict[int, Fields]]) -> None:
+        teams: dict[str, list[int]] = {}
+        for entity in self._for_team:
+            if team := self._sim.team_of(entity):
+                teams.setdefault(team, []).append(entity)
+        for seat, by_id in sights.items():
+            for entity in teams.get(Viewer.of(self._sim, seat).team, ()):
+                if entity in by_id:
+                    by_id[entity] = self._for_team[entity]
+
+    def _show_grids(self, grids: dict[int, _SeenGrids], sights: dict[int, dict[int, Fields]]) -> None:
+        for seat, by_id in sights.items():
+            if seat not in grids or grids[seat].level != self._sim.level_name:
+                grids[seat] = _SeenGrids(self._sim)
+            by_id[ROOM_ID] = Fields(vars(by_id[ROOM_ID]) | grids[seat].catch_up(seat))
 
 
 class _SeenGrids:

@@ -24,7 +24,7 @@ class Fields:
     """Read-only values, by attribute or by key. `vars()` gives them as a dict."""
 
     def __init__(self, values: dict[str, Any]) -> None:
-        object.__setattr__(self, "__dict__", values)
+        _set_values(self, values)
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"There is no field {name!r} that you may see.")
@@ -46,6 +46,9 @@ class Fields:
 
     def __repr__(self) -> str:
         return f"Fields({', '.join(f'{name}={value!r}' for name, value in self.__dict__.items())})"
+
+
+_set_values = vars(Fields)["__dict__"].__set__  # quicker than `object.__setattr__`
 
 
 def change_encoder(kind: Type, grid: float | None) -> ChangeEncoder:
