@@ -63,9 +63,8 @@ def overhead(folder, steps):
     env_s, bare_s = map(statistics.median, zip(*pairs, strict=True))
     added = statistics.median(whole / part - 1 for whole, part in pairs)
     print(f"bare step {bare_s * 1e6:.0f} µs, environment {env_s * 1e6:.0f} µs: it adds {added:.0%}")
-    print(
-        f"{AGENTS / env_s:,.0f} agent-steps a second of CPU (the aim is {AIM:,}); a reset takes {reset_s * 1e3:.1f} ms"
-    )
+    print(f"{AGENTS / env_s:,.0f} agent-steps a second of CPU, where the aim is {AIM:,}")
+    print(f"a reset takes {reset_s * 1e3:.1f} ms")
     return added
 
 
@@ -96,9 +95,7 @@ def rate(folder, steps, processes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--slices", type=int, default=30, choices=range(1, 60), metavar="1..59", help=f"of {SLICE} steps"
-    )
+    parser.add_argument("--slices", type=int, default=30, help=f"of {SLICE} steps; a round has 60")
     steps = parser.parse_args().slices * SLICE
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "arena"

@@ -323,6 +323,9 @@ def test_what_is_not_wrapped_in_a_list_or_a_dict_is_named(counting):
     env.reset()
     with pytest.raises(TickroomError, match="dict of actions by agent"):
         env.step([None, None])
+    for ask in (lambda: env.step({"player_2": None}), lambda: env.view("player_2")):
+        with pytest.raises(TickroomError, match="no agent 'player_2'"):
+            ask()
 
 
 def test_a_policy_is_asked_though_no_command_can_be_listed(tmp_path):

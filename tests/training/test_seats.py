@@ -138,7 +138,7 @@ async def test_a_policy_that_fails_loses_only_that_turn(front, deploy, fault, ca
         faults = {"raises": lambda: 1 / 0, "exits": sys.exit, "hangs": release.wait, "gives nonsense": lambda: "left"}
         return faults.get(fault, lambda: asyncio.sleep(3600))()
 
-    async with agents(front, folder, policy, turn_s=0.5), join(front.url, "test") as ann:
+    async with agents(front, folder, policy, patience_s=0.5), join(front.url, "test") as ann:
         await until(ann, lambda: failed and "lost its turn" in caplog.text)
         score = bots(ann)[0].score
         await until(ann, lambda: bots(ann)[0].score > score + 3)
@@ -164,7 +164,7 @@ async def test_a_seat_with_too_many_hung_calls_waits_for_one_to_return(front, de
         return 1
 
     try:
-        async with agents(front, folder, policy, turn_s=0.05), join(front.url, "test") as ann:
+        async with agents(front, folder, policy, patience_s=0.05), join(front.url, "test") as ann:
             await until(ann, lambda: len(calls) >= playing.MAX_STUCK and "calls that hang" in caplog.text)
             several_turns_on = ann.latest.tick + 10
             await until(ann, lambda: ann.latest.tick > several_turns_on)

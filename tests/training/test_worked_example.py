@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from support.pages import play
 from support.stacks import DevStack, Service, environment
 from tickroom.agents import Network
 from tickroom.starters import starter_folder
+from tickroom.training import gym_env
 
 ARENA = starter_folder("arena")
 SCRIPTS = Path(__file__).parents[2] / "scripts"
@@ -38,10 +41,36 @@ def times_random(policy, *arguments):
 
 
 def test_a_network_draws_only_what_the_mask_allows(tmp_path):
-    Network([(np.eye(3), np.zeros(3)), (np.eye(3), np.array([50.0, 0.0, 0.0]))]).save(tmp_path / "net.npz")
-    network, seen = Network.load(tmp_path / "net.npz", seed=0), np.zeros(3)
+    Network([(np.eye(3), np.zeros(3)), (np.eye(3), np.array([50.0, 0.0, 0.0]))]).save(tmp_path / "net")
+    network, seen = Network.load(tmp_path / "net", seed=0), np.zeros(3)
     assert {network(seen) for _ in range(50)} == {0}
     assert {network({"observation": seen, "action_mask": np.array([0, 1, 1])}) for _ in range(50)} == {1, 2}
+
+
+def test_the_starters_policy_still_understands_its_observations():
+    env, policy = gym_env(ARENA, max_steps=100), Network.load(ARENA / "policy.npz", seed=0)
+    observation, ended = env.reset(seed=0)[0], []
+    while not any(ended):
+        observation, _, *ended, _ = env.step(policy(observation))
+    assert env.view().me.score >= 6  # it averages 12, and a random policy under 1
+
+
+@pytest.mark.long
+def test_the_starters_policy_scores_three_times_a_random_one():
+    assert times_random(ARENA / "policy.npz", "--episodes", "20") >= 3
+
+
+def test_only_the_extra_rllib_brings_torch_and_a_policy_plays_without_any_extra():
+    project = tomllib.loads((SCRIPTS.parent / "pyproject.toml").read_text())["project"]
+    wanted = {"server": project["dependencies"], **project["optional-dependencies"]}
+    assert [name for name, each in wanted.items() if re.search("torch|rllib", str(each))] == ["rllib"]
+    program = f"""
+import sys
+sys.modules.update(dict.fromkeys(["torch", "ray", "gymnasium", "pettingzoo"]))  # importing one now fails
+from tickroom.agents import Network
+print(Network.load({str(ARENA / "policy.npz")!r})([0.0] * 19))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) in range(16)
 
 
 @pytest.mark.long

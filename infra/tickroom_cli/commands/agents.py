@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @click.option("--max-seats", type=click.IntRange(1), default=64, help="How many to hold at once.")
 @click.option(
     "--patience",
-    "turn_s",
+    "patience_s",
     type=click.FloatRange(0, min_open=True),
     default=10.0,
     help="Seconds to wait for a decision.",

@@ -36,7 +36,8 @@ class Network:
         arrays: dict[str, Any] = {}
         for at, (weights, biases) in enumerate(self._layers):
             arrays |= {f"weights{at}": weights, f"biases{at}": biases}
-        np.savez(path, **arrays)
+        with open(path, "wb") as file:  # given a name, numpy would add ".npz" to it
+            np.savez(file, **arrays)
 
     def scores(self, observation: NDArray[Any]) -> NDArray[Any]:
         if len(observation) != (inputs := self._layers[0][0].shape[1]):

@@ -23,8 +23,8 @@ _log = logging.getLogger("tickroom.agents")
 
 
 class Playing:
-    def __init__(self, seat: Seat, defined: Mapping[str, Any], policy: Policy, turn_s: float) -> None:
-        self._seat, self._defined, self._policy, self._turn_s = seat, defined, policy, turn_s
+    def __init__(self, seat: Seat, defined: Mapping[str, Any], policy: Policy, patience_s: float) -> None:
+        self._seat, self._defined, self._policy, self._patience_s = seat, defined, policy, patience_s
         self._calls: list[Future[Any]] = []
         self._told: set[str] = set()
 
@@ -51,12 +51,12 @@ class Playing:
             return self._policy(observation) if interface.has_move(observation) else None
 
         try:
-            async with asyncio.timeout(self._turn_s) as limit:
+            async with asyncio.timeout(self._patience_s) as limit:
                 action = await self._in_thread(ask)
                 return interface.actions.read(await action if inspect.isawaitable(action) else action)
         except Exception as error:
             if limit.expired():
-                self._tell(f"The policy took over {self._turn_s:g} s, and lost its turn.")
+                self._tell(f"The policy took over {self._patience_s:g} s, and lost its turn.")
             elif isinstance(error, TickroomError) and error.code in ("invalid_action", "invalid_agent"):
                 self._tell(f"The policy lost its turn. {error}", about=error.code)
             else:
@@ -93,7 +93,7 @@ class Playing:
                 seat.send(**interface.actions.by_name(controls))
             if command is not None:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(self._turn_s):
+                    async with asyncio.timeout(self._patience_s):
                         await seat.command(command.name, **command.arguments)
         except (TickroomError, TypeError, ValueError) as error:
             self._tell(f"Its action was refused: {getattr(error, 'code', type(error).__name__)}.")

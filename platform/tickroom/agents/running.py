@@ -24,7 +24,7 @@ from tickroom.sim.seats import display_name
 LOOK_S = 0.5  # between two looks for seats
 SHUN_S = 10.0  # before a room that refused an agent is asked again
 MAX_SEATS = 64
-TURN_S = 10.0
+PATIENCE_S = 10.0
 
 _log = logging.getLogger("tickroom.agents")
 
@@ -38,7 +38,7 @@ async def run_agents(
     kind: str | None = None,
     name: str = "Agent",
     max_seats: int = MAX_SEATS,
-    turn_s: float = TURN_S,
+    patience_s: float = PATIENCE_S,
 ) -> None:
     """Plays until it is cancelled, and then gives up its seats. `token` is an operator's, with the scope `backend`.
 
@@ -55,7 +55,7 @@ async def run_agents(
         try:
             async with join(urls, game, resume=resume) as seat:
                 _log.info("Room %s, seat %s: seated.", room, seat.id)
-                await Playing(seat, defined, policy, turn_s).run()
+                await Playing(seat, defined, policy, patience_s).run()
             _log.info("Room %s: an agent left, since no person has been there for a while.", room)
         except TickroomError as error:
             _log.info("Room %s: an agent left. %s", room, error)

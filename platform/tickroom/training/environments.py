@@ -41,6 +41,8 @@ class _Episodes:
 
     def view(self, agent: str = "player_0") -> Snapshot:
         """What an agent's seat sees now, as a live client would."""
+        if agent not in self._action_spaces:
+            raise TickroomError("invalid_options", f"There is no agent {agent!r}.")
         return self._episode.views[agent]
 
     def save_replay(self, path: str | Path) -> None:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tickroom.agents.actions import Command
 from tickroom.agents.interface import AGENT_FILE, Interface, read_agent_file, run_file
@@ -21,7 +21,8 @@ from tickroom.wire.inputs import Packed
 from tickroom.wire.replica import Snapshot
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Step:
     """One decision. `action` is the member of the action space that is nearest to its `controls` and `commands`."""
 
     tick: int
