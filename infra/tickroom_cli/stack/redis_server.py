@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import random
 import socket
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tickroom_cli.stack.data_folder import write_private
 from tickroom_cli.stack.supervised import Supervised
 
 _STOP_LIMIT_S = 30
+_QUIET_PORTS = range(20_000, 32_000)  # above those of Ray's workers
 
 _CONFIGURATION = """\
 bind 127.0.0.1
@@ -87,6 +89,9 @@ class EmbeddedRedis(Supervised):
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """Never one of those that systems give to outgoing connections, which could take it before it is used."""
+    for port in random.SystemRandom().sample(_QUIET_PORTS, 100):
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise TickroomError("port_unavailable", "No port on 127.0.0.1 can be had.")
