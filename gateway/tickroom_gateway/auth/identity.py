@@ -54,9 +54,12 @@ class Identities:
 
     async def verify(self, token: str) -> Identity:
         try:
-            unverified = jwt.decode_complete(token, options={"verify_signature": False})
-            if unverified["payload"].get("iss") == ISSUER:
+            try:
                 return self._verify_guest_token(token)
+            except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
+                unverified = jwt.decode_complete(token, options={"verify_signature": False})
+                if unverified["payload"].get("iss") == ISSUER:
+                    raise
             return await self._verify_studio_token(token, unverified["header"])
         except jwt.ExpiredSignatureError:
             raise TickroomError("token_expired", "The token has expired.") from None
