@@ -110,6 +110,7 @@ def at_the_limits(games: dict[str, Path], level: Path, seconds: int) -> list[Row
     bursts = {"own": bench_rooms.burst(1), "shared": bench_rooms.burst(SHARED_ROOMS)}
     tables = bench_rooms.idle_tables(seconds)
     kills = {"own": bench_rooms.playground_kill_ticks(), "shared": bench_rooms.shared_kill_ticks(games["shared"])}
+    gaps = bench_rooms.longest_gaps(seconds)
     crowd_hz = 0 if crowd["drops"] else crowd["tick_hz"]
     return [
         Row("Substep, µs", {"peer": substep["rapier"], "own": substep["tickroom"]}, {"own": substep["rapier"] / 10}),
@@ -119,6 +120,7 @@ def at_the_limits(games: dict[str, Path], level: Path, seconds: int) -> list[Row
         Row("2,000 idle quiz tables, cores", {"shared": sum(tables["cores"].values())}, {"shared": 0.25}),
         Row("2,000 idle quiz tables, sockets lost", {"shared": tables["drops"]}, {"shared": 0}),
         Row("kill -9, worst, ticks: playground; 16 rooms", kills, {"own": 6, "shared": 20}),
+        *(Row(f"Longest gap beside 20,000 entities' {work}, ticks", {"shared": gaps[work]}, {}) for work in gaps),
     ]
 
 

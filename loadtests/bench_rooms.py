@@ -1,6 +1,6 @@
 """What it costs to start rooms, to keep idle ones, and to lose their actor. `bench.py` reports these.
 
-Each measurement starts a stack of its own. Alone: `python loadtests/bench_rooms.py burst|tables|kills`.
+Each measurement starts a stack of its own. Alone: `python loadtests/bench_rooms.py burst|tables|kills|large`.
 """
 
 import argparse
@@ -12,9 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import aiohttp
 import psutil
 import uvloop
-from bots import Crowd
+from bots import Crowd, Tally
 from measured_stack import MeasuredStack, Run, cpu_seconds, measured_stack, memory_mb, print_json
 from reference_workload import SEATS, SHARED_ROOMS, TICK_HZ, write_reference
 
@@ -23,6 +24,7 @@ from tickroom.starters import starter_folder
 BURST_ROOMS, TABLES, KILLED_ROOMS = 60, 2000, 16
 JOINERS = 16  # tables that are being opened at any moment
 PLAYGROUND_HZ, PLAYGROUND_KILLS = 30, 8
+SNAPSHOTS_PER_S = 100
 
 
 def burst(rooms_per_actor: int) -> float:
@@ -72,6 +74,39 @@ def idle_tables(seconds: float, count: int = TABLES) -> Run:
         return uvloop.run(sit(stack))
 
 
+def longest_gaps(seconds: float) -> dict[str, float]:
+    """In ticks, between two frames of a room of 20,000 still entities or of its neighbour in the same actor."""
+
+    async def flood(url: str) -> None:
+        async def read() -> None:
+            async with http.get(url) as answer:
+                await answer.read()
+
+        async with aiohttp.ClientSession() as http, asyncio.TaskGroup() as readers:
+            for _ in range(round(seconds * SNAPSHOTS_PER_S)):
+                readers.create_task(read())
+                await asyncio.sleep(1 / SNAPSHOTS_PER_S)
+
+    async def play(stack: MeasuredStack) -> dict[str, float]:
+        async with Crowd(stack.url, "forest") as crowd:
+            for room in ("large", "small"):
+                await crowd.join(False, room=room, options={"is_large": room == "large"})
+            await asyncio.to_thread(stack.settle)
+            rooms = {room["name"]: room for room in await asyncio.to_thread(stack.rooms)}
+            assert rooms["large"]["pid"] == rooms["small"]["pid"]
+            await asyncio.sleep(5)
+            crowd.tally = calm = Tally()
+            await asyncio.sleep(seconds)
+            crowd.tally = flooded = Tally()
+            # Apart, since reading the answers would delay the bots.
+            await asyncio.to_thread(asyncio.run, flood(f"{stack.url}/v1/rooms/{rooms['large']['id']}/snapshot"))
+            tallies = {"checkpoints": calm, "snapshots": flooded}
+            return {name: max(tally.gaps_ms) * TICK_HZ / 1000 for name, tally in tallies.items()}
+
+    with measured_stack(Path(__file__).with_name("forest")) as stack:
+        return uvloop.run(play(stack))
+
+
 def kills(game: Path, players: int, count: int) -> list[float]:
     """Seconds from `kill -9` of every room's actor until the last player has a frame from its room's next one."""
 
@@ -108,13 +143,15 @@ def shared_kill_ticks(game: Path) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["burst", "tables", "kills"])
+    parser.add_argument("what", choices=["burst", "tables", "kills", "large"])
     parser.add_argument("--tables", type=int, default=TABLES)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         shared = write_reference(Path(folder, "reference"), rooms_per_actor=SHARED_ROOMS)
         if options.what == "burst":
             print_json({"own_s": burst(1), "shared_s": burst(SHARED_ROOMS)})
+        elif options.what == "large":
+            print_json(longest_gaps(15))
         elif options.what == "tables":
             print_json(idle_tables(15, options.tables))
         else:

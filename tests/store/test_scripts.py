@@ -28,7 +28,7 @@ def step(seq, *effects, **changes):
 
 
 def saved(save=b"save", state=RoomState.LIVE):
-    return Checkpoint(save, bank().id, "runtime", whole(pack_view({})), state)
+    return Checkpoint(save, bank().id, "runtime", whole(pack_view(b"{}")), state)
 
 
 async def take(store, room, activation, *, dead=True, lease_s=5):

@@ -86,7 +86,7 @@ def test_a_snapshot_is_of_one_tick_and_a_save_is_whole_however_steps_fall_betwee
                 truths[sim.tick] = as_rows_say(sim)
             yield
 
-    view = whole(among_steps(views.snapshot_in_slices(sim, 1, "ann"), 0.004))
+    view = json.loads(whole(among_steps(views.snapshot_in_slices(sim, 1, "ann"), 0.003)))
     trees = {each["id"]: (each["age"], each["rings"]) for each in view["entities"] if each["kind"] == "Tree"}
     assert view["tick"] < sim.tick - 5 and len(trees) > TREES * 0.9
     assert (view["room"]["days"], view["room"]["planted"], trees) == truths[view["tick"]]

@@ -15,14 +15,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
-
 from tickroom.errors import TickroomError
 from tickroom.sim import inspection, journal
 from tickroom.sim.outcome import Answer, Outcome
 from tickroom.sim.seats import SeatState
 from tickroom.sim.simulation import Simulation
-from tickroom.slices import Sliced
 from tickroom.wire.hub import Hub
 from tickroom.wire.views import snapshot_in_slices
 from tickroom_actors.base.environment import Environment
@@ -122,7 +119,8 @@ class LiveRoom:
             case requests.TakeSnapshot(account) if account and not self._seats_of(account):
                 asker.reply(None)
             case requests.TakeSnapshot(account):
-                self.spare_time.ask(asker, partial(self._snapshot, account), shared_as=("snapshot", account))
+                work = partial(snapshot_in_slices, self._sim, self._generation, account)
+                self.spare_time.ask(asker, work, shared_as=("snapshot", account))
             case requests.Inspect():
                 self.spare_time.ask(asker, partial(inspection.of_simulation, self._sim), shared_as="inspect")
             case requests.FindSeats(account):
@@ -150,9 +148,6 @@ class LiveRoom:
 
     def _seats_of(self, account: str | None) -> list[int]:
         return [seat.id for seat in self._sim.seats.values() if account in (None, seat.account)]
-
-    def _snapshot(self, account: str | None) -> Sliced[bytes]:
-        return msgspec.json.encode((yield from snapshot_in_slices(self._sim, self._generation, account)))
 
     def _sleep(self, force: bool) -> None:
         if not self._occupancy.is_occupied:

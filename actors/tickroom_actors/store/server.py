@@ -149,7 +149,7 @@ class Server:
 
 def _pack(command: Command) -> bytes:
     words: Any = (*str(command[0]).split(), *command[1:])
-    return pack_command(words)
+    return bytes(pack_command(words))
 
 
 def _fail(calls: list[_Call], error: StoreUnavailable, cause: Exception | None = None) -> None:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple
-
-import msgspec
+from typing import Literal, NamedTuple
 
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import Entry
@@ -68,8 +66,8 @@ class Stored:
     outbox: list[bytes]
 
 
-def pack_view(view: Mapping[str, Any]) -> Sliced[bytes]:
-    text, deflater, packed = msgspec.json.encode(view), zlib.compressobj(1), []
+def pack_view(text: bytes) -> Sliced[bytes]:
+    deflater, packed = zlib.compressobj(1), []
     for start in range(0, len(text), _SLICE_BYTES):
         yield
         packed.append(deflater.compress(text[start : start + _SLICE_BYTES]))

@@ -6,6 +6,8 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
+
 from tickroom.rules.entity import Entity, Player
 from tickroom.rules.json_form import to_json
 from tickroom.slices import Later, Sliced, whole
@@ -40,11 +42,11 @@ class Viewer(NamedTuple):
 
 def snapshot(sim: Simulation, generation: int, account: str | None) -> dict[str, Any]:
     """The room as `account` may see it, fit for JSON. Call it only while every step is committed."""
-    return whole(snapshot_in_slices(sim, generation, account))
+    return dict(msgspec.json.decode(whole(snapshot_in_slices(sim, generation, account))))
 
 
-def snapshot_in_slices(sim: Simulation, generation: int, account: str | None) -> Sliced[dict[str, Any]]:
-    """The room may step between slices. The snapshot is of one tick."""
+def snapshot_in_slices(sim: Simulation, generation: int, account: str | None) -> Sliced[bytes]:
+    """As JSON. The room may step between slices, and the snapshot is still of one tick."""
     yield from sim.packed_rows.pack_ahead(deflate=False)
     viewer = Viewer.of(sim, next((seat.id for seat in sim.seats.values() if seat.account == account and account), None))
     in_sight, tick, rows, later = sim.interest(viewer.seat), sim.tick, sim.packed_rows.frozen(), Later()
@@ -55,14 +57,16 @@ def snapshot_in_slices(sim: Simulation, generation: int, account: str | None) ->
         from tickroom.wire.grids import hide_unseen  # only a game with a grid loads numpy for it
 
         hide_unseen(sim, viewer.seat, room)
-    entities = []
+    entities = []  # as text, since so many dicts would stall the collector
     for entity, kind, row in rows:
         if in_sight is None or entity in in_sight:
             layers = viewer.layers(entity if kind in players else row[_OWNER], row[_TEAM])
-            entities.append({"id": entity, "kind": kind, **_visible_json(classes[kind], row, layers, later)})
+            fields = _visible_json(classes[kind], row, layers, later)
+            yield from later.fill()
+            entities.append(msgspec.Raw(msgspec.json.encode({"id": entity, "kind": kind, **fields})))
         yield
     yield from later.fill()
-    return {"tick": tick, "generation": generation, "room": room, "entities": entities}
+    return msgspec.json.encode({"tick": tick, "generation": generation, "room": room, "entities": entities})
 
 
 def sends_grids(schema: Mapping[str, Any]) -> bool:
