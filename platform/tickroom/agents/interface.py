@@ -124,5 +124,5 @@ def _score_gained(before: Snapshot, after: Snapshot) -> float:
     """A new round resets scores, which is nobody's loss."""
     if after.room is not before.room and after.room.round != before.room.round:
         return 0.0
-    now, then = after._by_id[after._me].__dict__, before._by_id[before._me].__dict__  # `me` would be four calls more
-    return float(now.get("score", 0) - then.get("score", 0))
+    now, then = after.entity(after._me), before.entity(before._me)  # `me` is one call more
+    return float(now.__dict__.get("score", 0) - then.__dict__.get("score", 0))

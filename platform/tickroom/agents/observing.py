@@ -42,9 +42,10 @@ class DefaultObservation:
 
     def __call__(self, views: Sequence[Snapshot]) -> list[NDArray[np.float32]]:
         """The views are of one room at one moment."""
-        sights = [[*view._by_id] for view in views]
+        first = views[0]._by_id
+        differing = [view for view in views if view._by_id is not first and view._by_id.keys() != first.keys()]
         with self._lock:
-            if sights.count(sights[0]) == len(views):
+            if not differing:
                 return self._batch(views, self._tables[0])
             return [self._batch([view], self._tables[at])[0] for at, view in enumerate(views)]
 
@@ -88,7 +89,7 @@ class _Heads:
             me = view._me
             if me not in packed_room:
                 packed_room[me] = self._room.pack(room.__dict__, me)
-            values = view._by_id[me].__dict__
+            values = view.entity(me).__dict__
             before, own, after = self._forms[values["kind"]]
             parts += (time_left, packed_room[me], before, own.pack(values, me), after)
         return parts

@@ -98,13 +98,13 @@ class RoomEnv(_ManyAgents, ParallelEnv):  # type: ignore[misc]
                 raise TickroomError("invalid_action", f"There is no agent {agent!r}.")
         rewards = episode.step(actions) if episode.playing else {}
         self.agents = list(episode.playing)
-        observations, terminated, truncated, infos = {}, {}, {}, {}
-        for agent in rewards:
-            observations[agent] = episode.observations[agent]
-            terminated[agent] = ended = agent in episode.terminated
-            truncated[agent] = not (self.agents or ended)
-            infos[agent] = episode.info(agent)
-        return observations, rewards, terminated, truncated, infos
+        if len(self.agents) == len(self.possible_agents) and not episode.refused:  # as in nearly every step
+            nobody = dict.fromkeys(rewards, False)
+            return episode.observations.copy(), rewards, nobody, nobody.copy(), {agent: {} for agent in rewards}
+        terminated = {agent: agent in episode.terminated for agent in rewards}
+        truncated = {agent: not (self.agents or ended) for agent, ended in terminated.items()}
+        observations = {agent: episode.observations[agent] for agent in rewards}
+        return observations, rewards, terminated, truncated, {agent: episode.info(agent) for agent in rewards}
 
 
 class TurnEnv(_ManyAgents, AECEnv):  # type: ignore[misc]

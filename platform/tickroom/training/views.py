@@ -7,6 +7,7 @@ read. Anything but a plain number, text or vector passes through the wire's own 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tickroom.agents.unrolled import unrolled
@@ -56,6 +57,23 @@ def _through_the_wire(kind: Mapping[str, Any]) -> Callable[[Any], Any]:
     return lambda value: read_value(Reader(encode(value.plain() if type(value) is Root else value)), kind)
 
 
+class _SeatView(Snapshot):
+    """Seats that see the same entities share one dict of public fields. Each has its own of what it sees beyond."""
+
+    def __init__(self, tick: int, seq: int, me: int, public: dict[int, Fields]) -> None:
+        self.tick, self.seq, self.generation = tick, seq, 1
+        self.room, self._me, self._by_id = public[ROOM_ID], me, public
+        self._revealed: dict[int, Fields] = {}
+
+    @cached_property
+    def entities(self) -> list[Fields]:
+        by_id = self._by_id | self._revealed
+        return [by_id[entity] for entity in sorted(by_id) if entity != ROOM_ID]
+
+    def entity(self, entity_id: int) -> Fields | None:
+        return self._revealed.get(entity_id) or super().entity(entity_id)
+
+
 class Views:
     """It takes the simulation's changes, so nothing else may."""
 
@@ -74,24 +92,24 @@ class Views:
 
     def of(self, seats: list[int]) -> list[Snapshot]:
         """What each of these players sees now."""
-        sim, public = self._sim, self._public
         self._catch_up()
+        sim, public = self._sim, self._public.copy()
         tick, seq, states = sim.tick, sim.seq, sim.seats
-        sights: dict[int, dict[int, Fields]] = {}  # by seat
+        views: dict[int, _SeatView] = {}  # by seat
         seat_of: dict[int, int] = {}  # by player
         for seat in seats:
-            interest = sim.interest(seat)
-            sights[seat] = public.copy() if interest is None else {each: public[each] for each in (ROOM_ID, *interest)}
-            seat_of[states[seat].entity] = seat
+            player, interest = states[seat].entity, sim.interest(seat)
+            in_sight = public if interest is None else {each: public[each] for each in (ROOM_ID, *interest)}
+            views[seat], seat_of[player] = _SeatView(tick, seq, player, in_sight), seat
         if self._grids is not None:
-            self._show_grids(self._grids, sights)
+            self._show_grids(self._grids, views)
         if self._for_team:
-            self._show_teams(sights)
+            self._show_teams(views)
         for entity, fields in self._for_owner.items():
-            by_id = sights.get(seat_of.get(entity) or sim.owner_of(entity))
-            if by_id is not None and entity in by_id:
-                by_id[entity] = fields
-        return [Snapshot(tick, seq, 1, player, sights[seat]) for player, seat in seat_of.items()]
+            view = views.get(seat_of.get(entity) or sim.owner_of(entity))
+            if view is not None and entity in view._by_id:
+                view._revealed[entity] = fields
+        return [*views.values()]
 
     def _catch_up(self) -> None:
         written, removed, edits = self._sim.take_changes()
@@ -120,21 +138,21 @@ class Views:
             if declared.for_owner is not None:
                 self._for_owner[entity] = Fields(declared.for_owner(row, values))
 
-    def _show_teams(self, sights: dict[int, dict[int, Fields]]) -> None:
+    def _show_teams(self, views: dict[int, _SeatView]) -> None:
         teams: dict[str, list[int]] = {}
         for entity in self._for_team:
             if team := self._sim.team_of(entity):
                 teams.setdefault(team, []).append(entity)
-        for seat, by_id in sights.items():
+        for seat, view in views.items():
             for entity in teams.get(Viewer.of(self._sim, seat).team, ()):
-                if entity in by_id:
-                    by_id[entity] = self._for_team[entity]
+                if entity in view._by_id:
+                    view._revealed[entity] = self._for_team[entity]
 
-    def _show_grids(self, grids: dict[int, _SeenGrids], sights: dict[int, dict[int, Fields]]) -> None:
-        for seat, by_id in sights.items():
+    def _show_grids(self, grids: dict[int, _SeenGrids], views: dict[int, _SeatView]) -> None:
+        for seat, view in views.items():
             if seat not in grids or grids[seat].level != self._sim.level_name:
                 grids[seat] = _SeenGrids(self._sim)
-            by_id[ROOM_ID] = Fields(vars(by_id[ROOM_ID]) | grids[seat].catch_up(seat))
+            view.room = Fields(vars(view.room) | grids[seat].catch_up(seat))
 
 
 class _SeenGrids:
