@@ -1,3 +1,5 @@
+import contextlib
+import secrets
 import time
 from functools import cache
 from types import SimpleNamespace
@@ -6,13 +8,15 @@ import jwt
 import pytest
 
 from support.games import make_build
-from support.gateways import RULES, open_front
+from support.gateways import OPERATOR, RULES, front_at, open_front
 from support.hosts import LocalHosts
 from support.proxies import open_proxy
+from support.stacks import one_of_each
 from tickroom_gateway.auth import identity, signing
 
 JWT_SECRET = "s" * 64
 ISSUER = "https://studio.example"
+GAMES = ("table", "other")
 ON_JOIN = "    def on_join(self, seat: Seat) -> Member:\n"
 REFUSING = """\
         if seat.name.startswith("no "):
@@ -28,14 +32,44 @@ def build(game):
     return make_build(rules, toml, {"view.js": "export default () => {};\n"})
 
 
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    settings = {"TICKROOM_JWT_SECRET": JWT_SECRET, "TICKROOM_JWT_ISSUER": ISSUER, "TICKROOM_ALLOWED_ORIGINS": "*"}
+    with one_of_each(tmp_path_factory.mktemp("fleet"), rooms=8, **settings) as fleet:
+        yield fleet
+
+
 @pytest.fixture
-async def front(redis_url):
-    """A gateway in this process with the games `table` and `other`. It takes a studio's tokens, and any origin."""
-    settings = {"jwt_secret": JWT_SECRET, "jwt_issuer": ISSUER, "allowed_origins": ("*",)}
-    async with LocalHosts(redis_url, spares=3), open_front(redis_url, **settings) as started:
-        for game in ("table", "other"):
-            await started.gateway.store.builds.publish(build(game))
+async def front(request, redis_url):
+    """A gateway with the games `table` and `other`. It takes a studio's tokens, and any origin.
+
+    It runs in this process, with its hosts. With the parameter "fleet" it is that fixture's, and all is real processes.
+    """
+    if getattr(request, "param", None) == "fleet":
+        opening = _front_of(request.getfixturevalue("fleet"))
+    else:
+        opening = _front_in_process(redis_url)
+    async with opening as started:
         yield started
+
+
+@contextlib.asynccontextmanager
+async def _front_in_process(redis_url):
+    settings = {"jwt_secret": JWT_SECRET, "jwt_issuer": ISSUER, "allowed_origins": ("*",)}
+    async with LocalHosts(redis_url, spares=3), open_front(redis_url, **settings) as front:
+        for game in GAMES:
+            await front.gateway.store.builds.publish(build(game))
+        yield front
+
+
+@contextlib.asynccontextmanager
+async def _front_of(fleet):
+    async with front_at(fleet.url) as front:
+        for game in GAMES:
+            assert (await front.post("/v1/builds", OPERATOR, data=build(game).to_bytes())).ok
+        yield front
+        for room in await front.rooms():  # or the next test's players would meet this one's
+            await front.post(f"/v1/rooms/{room['id']}/end", OPERATOR)
 
 
 @pytest.fixture
@@ -53,9 +87,10 @@ def socket_proxy(proxy):
 @pytest.fixture
 def studio(monkeypatch):
     """Signs a studio's tokens, which last an hour. `expire_all` puts the gateway's clock for them two hours on."""
+    test = secrets.token_hex(4)  # a fleet keeps its accounts from one test to the next
     return SimpleNamespace(
         token=lambda subject, hours=1: jwt.encode(
-            {"iss": ISSUER, "sub": subject, "exp": int(time.time()) + hours * 3600}, JWT_SECRET
+            {"iss": ISSUER, "sub": f"{subject} {test}", "exp": int(time.time() + hours * 3600)}, JWT_SECRET
         ),
         expire_all=lambda: monkeypatch.setattr(identity, "CLOCK_SKEW_S", -7200),
     )

@@ -1,5 +1,6 @@
 """In Chromium, a player gets back to their character and their seat, and each tab is another player."""
 
+import asyncio
 import json
 import time
 from types import SimpleNamespace
@@ -7,10 +8,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from support.gateways import OPERATOR, eventually
+from support.games import write_game
+from support.gateways import OPERATOR, RULES, eventually
 from support.pages import Tab
 from support.proxies import MISHAPS, SOCKET_CUTS
-from tickroom_gateway.auth import signing
+from tickroom_gateway.auth import identity, signing
 
 WHO = "[room.account, room.id, room.seat, me?.purse]"
 STALL_AFTER_THE_FIRST_LOCK_REQUEST = """{
@@ -22,6 +24,11 @@ STALL_AFTER_THE_FIRST_LOCK_REQUEST = """{
         return answer;
     };
 }"""
+TOKEN_LIFE_S = 20  # enough for a page to load and join on a busy machine
+
+also_on_a_fleet = pytest.mark.parametrize(
+    "front", ["in process", pytest.param("fleet", marks=pytest.mark.long)], indirect=True
+)
 
 
 @pytest.fixture
@@ -79,6 +86,7 @@ async def join(tab, urls, options="{}"):
     )
 
 
+@also_on_a_fleet
 async def test_a_slow_device_keeps_its_guest_and_its_seat_through_reloads(context, front):
     tab = await play(context, front)
     who = await earn(tab)
@@ -100,6 +108,7 @@ async def test_a_page_takes_over_from_one_that_has_gone_and_not_yet_let_go(conte
     assert await (await duplicate(tab)).read(WHO) == who
 
 
+@also_on_a_fleet
 async def test_guests_find_their_characters_after_the_browser_was_closed(open_profile, front):
     async with await open_profile() as context:
         first, second = await play(context, front), await play(context, front)
@@ -112,6 +121,7 @@ async def test_guests_find_their_characters_after_the_browser_was_closed(open_pr
         assert [await tab.read("[room.account, me.purse]") for tab in tabs] == [[before[0][0], 2], [before[1][0], 1]]
 
 
+@also_on_a_fleet
 async def test_each_tab_is_another_player_and_stays_that_one(context, front):
     first = await reload(await play(context, front, room="tabs"))
     tabs = [first, await play(context, front, room="tabs"), await duplicate(first)]
@@ -202,15 +212,25 @@ async def test_a_tab_keeps_its_own_guest_where_the_browser_keeps_none(context, f
     assert await (await reload(first)).read(WHO) == who
 
 
-@pytest.mark.parametrize("query", [{}, pytest.param({"private": 1}, marks=pytest.mark.long)], ids=["any", "private"])
-async def test_a_reload_mid_match_outlasts_the_players_token(context, front, studio, query):
-    token = studio.token("ada")
+@pytest.mark.long
+@pytest.mark.parametrize("front", ["fleet"], indirect=True)
+@pytest.mark.parametrize("query", [{}, {"private": 1}], ids=["any", "private"])
+async def test_a_deploy_reloads_a_page_whose_players_token_has_expired(context, front, fleet, studio, tmp_path, query):
+    async def is_refused():
+        return (await front.get("/v1/account", token)).error == (401, "token_expired")
+
+    token = studio.token("ada", hours=(TOKEN_LIFE_S - identity.CLOCK_SKEW_S) / 3600)
     tab = await play(context, front, f"token={token}", **query)
     who, code = await earn(tab), await tab.read("room.code")
-    studio.expire_all()
-    assert (await front.get("/v1/account", token)).error == (401, "token_expired")
-    for _ in range(2):
-        assert await (await reload(tab)).read(f"[{WHO}, room.code]") == [who, code]
+    await eventually(is_refused, "the token to expire")
+
+    view = {"view.js": "export default () => void (window.hasNewView = true);"}
+    async with tab.page.expect_event("load"):
+        await asyncio.to_thread(fleet.deploy, write_game(tmp_path, RULES, 'id = "table"\ntick_hz = 0', view), "--live")
+    await tab.until("window.hasNewView")
+    assert await tab.read(f"[{WHO}, room.code]") == [who, code]
+    who = await earn(tab)
+    assert await (await reload(tab)).read(f"[{WHO}, room.code]") == [who, code]
 
     await tab.read("room.leave()")
     await tab.page.reload()
@@ -241,6 +261,7 @@ async def test_a_reload_resumes_only_the_same_player_and_request(context, front,
     assert (await come_back(bob, "cellar"))[1] not in (elsewhere[1], as_bob[1])
 
 
+@also_on_a_fleet
 async def test_only_a_gateway_can_close_a_seat(context, front, proxy, studio):
     tab, options = await own_page(context, front), f"{{ token: '{studio.token('ada')}' }}"
     for earned, fault in enumerate(MISHAPS, 1):
@@ -250,7 +271,7 @@ async def test_only_a_gateway_can_close_a_seat(context, front, proxy, studio):
         await eventually(lambda: not proxy.faults, "the resume")
         assert await tab.read("room.command('earn').catch((error) => error.code)") == earned, fault
 
-    studio.expire_all()
+    options = f"{{ token: '{studio.token('ada', hours=-1)}' }}"
     for fault, code in [("html 404", "bad_response"), ("cut", "connection_lost"), ("no socket", "connection_lost")]:
         proxy.faults = [fault] * 3
         await tab.page.reload()
@@ -261,6 +282,7 @@ async def test_only_a_gateway_can_close_a_seat(context, front, proxy, studio):
     assert await tab.read("me.purse") == len(MISHAPS)
 
 
+@also_on_a_fleet
 async def test_a_join_goes_on_to_the_next_gateway(context, front, proxy, studio):
     tab = await own_page(context, front)
     for fault in ["503", "no socket", *MISHAPS]:

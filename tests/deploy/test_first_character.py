@@ -3,21 +3,10 @@
 import pytest
 
 from support.gateways import OPERATOR, eventually
-from support.mint import FIRST, mint
+from support.mint import KEPT, UNKEPT, mint
 from tickroom.errors import TickroomError
 from tickroom.sim.seats import read_character
 from tickroom.testing import LocalRoom
-
-PAY = """
-    @backend_command
-    def pay(self, amount: int) -> int:
-        self.purse += amount
-        return self.purse
-
-    @command
-    def label"""
-KEPT = FIRST.replace("\n    @command\n    def label", PAY)
-UNKEPT = KEPT.replace("field(0, character=True)", "0")
 
 
 async def pay(studio, account, amount):

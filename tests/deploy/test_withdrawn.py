@@ -2,13 +2,12 @@
 
 import pytest
 
-from support.mint import ADDED, CENTS, FIRST, mint
+from support.mint import ADDED, CENTS, FIRST, RENAMED, mint
 from tickroom_actors.deploy import deploy as deploying
 from tickroom_actors.store import releases
 from tickroom_actors.store.builds import PIN
 from tickroom_actors.store.collecting import collect
 
-RENAMED = FIRST.replace("minted", "struck")
 GOLD = CENTS.replace("cents", "gold")
 
 

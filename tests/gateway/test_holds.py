@@ -1,11 +1,10 @@
 """What a caller can take from other players, and what a refusal may cost the caller."""
 
 import asyncio
-import socket
 
 import pytest
 
-from support.gateways import OPERATOR, eventually, frame
+from support.gateways import OPERATOR, eventually, frame, never_reading
 from tickroom.client import join
 
 
@@ -96,14 +95,6 @@ async def test_quick_play_returns_to_a_held_seat_however_long_our_outage_was(fro
     await eventually(lambda: not front.gateway.sockets._relays, "the socket to close")
     await eventually(lasting, "a bookmark that outlasts the grace")
     assert (await front.join(first.token)).ok["room"] == first.room
-
-
-def never_reading(front, path):
-    client = socket.socket()
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    client.connect(("127.0.0.1", int(front.url.rpartition(":")[2])))
-    client.sendall(f"GET {path} HTTP/1.1\r\nHost: x\r\n\r\n".encode() * 40)  # more than the kernel will buffer
-    return client
 
 
 async def test_clients_that_never_read_are_held_to_a_budget_and_a_deadline(start):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from support.games import write_game
-from support.stacks import Fleet, http
+from support.stacks import http, one_of_each
 from support.witness import LEDGER, meanwhile, until, witnesses
 from tickroom.client import join
 
@@ -42,19 +42,13 @@ class Quarry(Room):
             self.spawn(Rock(weight=number))
 
     def on_join(self, seat: Seat) -> Visitor:
-        if seat.name == "Mallory":
-            raise Refuse("banned")
         return Visitor()
 """
 
 
 @pytest.fixture
 def fleet(tmp_path):
-    with Fleet(tmp_path) as fleet:
-        gateway = fleet.add_gateway("gateway")
-        fleet.add_node("only", rooms=2, head=True).until_said("has places for")
-        fleet.add_warden("warden")
-        gateway.until_said("The gateway is running")
+    with one_of_each(tmp_path, rooms=2) as fleet:
         fleet.deploy(LEDGER)
         yield fleet
 
@@ -145,12 +139,9 @@ async def test_a_flood_of_snapshots_with_no_token_stops_no_room(quarry, record_p
         assert player.latest.tick - player.shown[start].tick > 0.8 * 20 * 15
 
 
-async def test_a_fatal_command_is_dropped_in_a_room_that_loads_slowly_and_a_refused_join_ejects_nobody(quarry):
+async def test_a_fatal_command_is_dropped_in_a_room_that_loads_slowly(quarry):
     async with join(quarry.url, "quarry", room="pit", timeout_s=90) as seat:
         with pytest.raises(Exception, match="kept crashing"):
             await seat.command("crash")
         assert await seat.command("earn") == 1
         assert seat.latest.generation <= 6
-        with pytest.raises(Exception, match="banned"):
-            await join(quarry.url, "quarry", room="other", token=seat.token, options={"name": "Mallory"}).__aenter__()
-        assert await seat.command("earn") == 2

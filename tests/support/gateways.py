@@ -4,16 +4,18 @@ import asyncio
 import contextlib
 import inspect
 import json
+import socket
 from functools import cache
 from typing import Any, NamedTuple
 
 import aiohttp
 
 from support.games import make_build
+from support.stacks import OPERATOR_TOKEN
 from tickroom_gateway.server import serve
 from tickroom_gateway.settings import Limits, Settings
 
-OPERATOR = "operator-token-of-the-tests"
+OPERATOR = OPERATOR_TOKEN
 
 RULES = """
 class Mode(Enum):
@@ -113,6 +115,14 @@ async def frame(socket):
     raise AssertionError("The socket closed with no binary message.")
 
 
+def never_reading(front, path):
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    client.connect(("127.0.0.1", int(front.url.rpartition(":")[2])))
+    client.sendall(f"GET {path} HTTP/1.1\r\nHost: x\r\n\r\n".encode() * 40)  # more than the kernel will buffer
+    return client
+
+
 class Reply(NamedTuple):
     status: int
     body: Any
@@ -129,10 +139,10 @@ class Reply(NamedTuple):
 
 
 class Front:
-    """One gateway, as its callers meet it."""
+    """One gateway, as its callers meet it. It has `gateway` and `stop` only if it runs in this process."""
 
-    def __init__(self, gateway, http, stop):
-        self.gateway, self.url, self.http, self.stop = gateway, gateway.url, http, stop
+    def __init__(self, url, http, gateway=None, stop=None):
+        self.url, self.http, self.gateway, self.stop = url, http, gateway, stop
 
     async def request(self, method, path, token=None, headers=None, **options):
         headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
@@ -174,5 +184,11 @@ async def open_front(redis_url, limits=None, **settings):
     settings = Settings(redis_url, **{"operator_token": OPERATOR, "limits": Limits(**limits or {})} | settings)
     async with contextlib.AsyncExitStack() as running:
         gateway = await running.enter_async_context(serve(settings))
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
-            yield Front(gateway, http, running.aclose)
+        async with front_at(gateway.url, gateway=gateway, stop=running.aclose) as front:
+            yield front
+
+
+@contextlib.asynccontextmanager
+async def front_at(url, **in_process):
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
+        yield Front(url, http, **in_process)

@@ -52,6 +52,17 @@ def migrate_back(saved: Saved) -> None:
         saved.fields["purse"] = saved.fields.pop("cents") // 100
 """
 CENTS = UNMIGRATED + FORWARD + BACK
+PAY = """
+    @backend_command
+    def pay(self, amount: int) -> int:
+        self.purse += amount
+        return self.purse
+
+    @command
+    def label"""
+KEPT = FIRST.replace("\n    @command\n    def label", PAY)
+UNKEPT = KEPT.replace("field(0, character=True)", "0")
+RENAMED = FIRST.replace("minted", "struck")
 
 
 def mint_toml(version=1, **more):

@@ -145,9 +145,9 @@ class Operated:
     def run(self, *arguments):
         return tickroom(*arguments, TICKROOM_URL=self.url, TICKROOM_OPERATOR_TOKEN=self.operator_token)
 
-    def deploy(self, folder):
+    def deploy(self, folder, *flags):
         """Returns {game, build}."""
-        done = self.run("deploy", folder, "--no-check", "--json")
+        done = self.run("deploy", folder, *flags, "--no-check", "--json")
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)
 
@@ -211,9 +211,10 @@ class Fleet(Operated):
     def url(self):
         return next(url for name, url in self.urls.items() if self.services[name].process.poll() is None)
 
-    def add_node(self, name, rooms, head=False):
+    def add_node(self, name, rooms, head=False, **variables):
         joining = ["--head", "--port", self.ray_port] if head else ["--ray", f"127.0.0.1:{self.ray_port}"]
-        return self._add(name, "node", *joining, "--name", name, "--rooms", rooms, "--data", self.folder / name)
+        flags = [*joining, "--name", name, "--rooms", rooms, "--data", self.folder / name]
+        return self._add(name, "node", *flags, **variables)
 
     def add_warden(self, name, spares=2):
         return self._add(name, "warden", "--ray", f"127.0.0.1:{self.ray_port}", "--spares", spares)
@@ -226,8 +227,8 @@ class Fleet(Operated):
     def run(self, *arguments):
         return tickroom(*arguments, TICKROOM_URL=self.url, **self.variables)
 
-    def _add(self, name, *arguments):
-        self.services[name] = Service(self.folder / f"{name}.log", *arguments, **self.variables).start()
+    def _add(self, name, *arguments, **variables):
+        self.services[name] = Service(self.folder / f"{name}.log", *arguments, **self.variables | variables).start()
         return self.services[name]
 
     def __enter__(self):
@@ -240,3 +241,14 @@ class Fleet(Operated):
         for service in self.services.values():
             service.close()
         self.redis.__exit__()
+
+
+@contextlib.contextmanager
+def one_of_each(folder, rooms, **variables):
+    """A fleet of the services `gateway`, `node` and `warden`, with no game yet."""
+    with Fleet(folder, **variables) as fleet:
+        gateway = fleet.add_gateway("gateway")
+        fleet.add_node("node", rooms, head=True).until_said("has places for")
+        fleet.add_warden("warden").until_said("This warden leads.")
+        gateway.until_said("The gateway is running")
+        yield fleet
