@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import signal
+import time
 from collections import Counter
 
 import aiohttp
 import psutil
 import pytest
 
+from support.games import write_game
 from support.servers import wait_until
 from support.stacks import Fleet, http
 from support.witness import LEDGER, assert_paid_once, keep_paying, meanwhile, until, witnesses
@@ -17,6 +19,31 @@ from tickroom.client import join
 LEADS = "This warden leads."
 SERVING = "The gateway is running"
 JOINED = "has places for"
+FAST_S = 60
+FAST_CLOCK = f"""
+import time
+time.time_ns = lambda true_ns=time.time_ns: true_ns() + {FAST_S} * 10**9
+time.time = lambda: time.time_ns() / 1e9
+"""
+KITCHEN = """
+class Cook(Player["Kitchen"]):
+    @command
+    def read_clock(self) -> float:
+        return self.room.now
+
+    @command
+    def wind(self) -> None:
+        self.room.after(1.0, self.room.ring)
+
+class Kitchen(Room):
+    rings: int = 0
+
+    def on_join(self, seat: Seat) -> Cook:
+        return Cook()
+
+    def ring(self) -> None:
+        self.rings += 1
+"""
 
 
 @pytest.fixture(scope="module")
@@ -198,6 +225,29 @@ async def test_when_redis_loses_writes_a_living_actor_repairs_it_and_otherwise_p
         assert await player.seat.command("pay") == (3 if actor_survives else 2)
         assert len(player.resets) == (0 if actor_survives else 1)
         assert player.seat.reconnects == 0
+
+
+@pytest.mark.long
+async def test_time_runs_on_after_a_failover_from_a_node_whose_clock_is_fast(fleet, tmp_path):
+    async def drain_the_others(*flags):
+        for name in "ab":
+            assert (await asyncio.to_thread(fleet.run, "drain", name, *flags)).returncode == 0
+
+    (tmp_path / "sitecustomize.py").write_text(FAST_CLOCK)
+    fast = fleet.add_node("fast", rooms=8, PYTHONPATH=str(tmp_path)).until_said(JOINED)
+    fleet.deploy(write_game(tmp_path / "game", KITCHEN, 'id = "kitchen"\ntick_hz = 0'))
+    await drain_the_others()
+    async with join(fleet.url, "kitchen", timeout_s=90) as seat:
+        times = [await seat.command("read_clock")]
+        assert times[0] > time.time() + FAST_S - 10
+        await drain_the_others("--undo")
+        await asyncio.to_thread(fleet.services.pop("fast").crash)
+
+        times += [await seat.command("read_clock") for _ in range(100)]  # more than one burst
+        await seat.command("wind")
+        await until(lambda: seat.latest.room.rings == 1, "the timer")
+        assert time.time() < times[0]  # so nothing waited for the true time to catch up
+        assert (times == sorted(times), seat.reconnects, fast.family()) == (True, 0, [])
 
 
 def test_every_part_stops_cleanly(fleet):

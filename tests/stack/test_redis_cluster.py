@@ -1,4 +1,4 @@
-"""Arena on real commands round a Redis Cluster of three masters."""
+"""Real commands round a Redis Cluster."""
 
 import asyncio
 import itertools
@@ -7,13 +7,18 @@ import shutil
 
 import psutil
 import pytest
+import redis
 
+from support.gateways import front_at
 from support.servers import three_nodes
-from support.stacks import Fleet, http
+from support.shards import GrowingCluster
+from support.stacks import Fleet, http, one_of_each
 from support.witness import assert_coins_conserved, chase_coins, meanwhile, until, witnesses
 from tickroom.client import join
 from tickroom.starters import starter_folder
 from tickroom_actors.store import keys
+from tickroom_actors.store.builds import COLLECTING, PIN
+from tickroom_actors.store.releases import MAX_EARLIER
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 
@@ -97,3 +102,27 @@ async def test_rooms_on_every_shard_play_through_kills_a_deploy_and_a_recall(fle
 
     assert fleet.redis.client.dbsize() == 0  # the fleet's own single Redis was never used
     assert not [name for name, service in fleet.services.items() if "Traceback" in service.output]
+
+
+async def test_a_warden_that_was_started_before_a_shard_was_added_keeps_a_sleeping_rooms_build(tmp_path):
+    with GrowingCluster(tmp_path, 2) as cluster, one_of_each(tmp_path, 4, TICKROOM_REDIS_URL=cluster.url) as fleet:
+        standby = fleet.add_warden("standby")
+        async with front_at(fleet.url) as front:
+            slept_on = await front.deploy(empty_s=0)
+            async with join(fleet.url, "table", room="hall") as seat:
+                await seat.command("write", size=3)
+            await until(lambda: fleet.room(seat.room)["state"] == "asleep", "the room to sleep")
+            # So many that no rollback could reach the room's build, or the next.
+            unused, *_ = [await front.deploy(empty_s=number) for number in range(1, MAX_EARLIER + 3)]
+
+        ports = {each.port for each in cluster.nodes}
+        calls = psutil.Process(standby.process.pid).net_connections
+        await until(lambda: any(each.raddr and each.raddr.port in ports for each in calls()), "it to meet the shards")
+        cluster.move(keys.room(seat.room)[0], cluster.add_shard())
+        with redis.RedisCluster.from_url(cluster.url) as store:
+            assert store.delete(PIN + slept_on, PIN + unused) == 2  # as an hour would
+            fleet.services["warden"].process.terminate()  # a warden collects as soon as it leads
+            await until(lambda: not store.exists(keys.manifest(unused)), "the collection")
+            await until(lambda: not store.exists(COLLECTING), "the collection to end")
+        async with join(fleet.url, "table", room="hall", timeout_s=90) as seat:
+            assert (seat.game["build"], seat.latest.room.board) == (slept_on, "111")
