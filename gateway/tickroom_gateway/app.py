@@ -116,9 +116,9 @@ async def _serve_unrouted(call: ApiCall) -> web.StreamResponse:
         return web.Response(status=308, headers={"Location": str(request.rel_url.with_path(page[1], keep_query=True))})
     if not isinstance(missed, web.HTTPMethodNotAllowed):
         raise TickroomError("not_found", f"There is no route {quoted(request.path)}. /openapi.json lists them.")
-    if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
-        return web.Response(status=204, headers=PREFLIGHT_HEADERS)
     allowed = ", ".join(sorted(missed.allowed_methods))
+    if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
+        return web.Response(status=204, headers=PREFLIGHT_HEADERS | {"Access-Control-Allow-Methods": allowed})
     response = error_response(TickroomError("method_not_allowed", f"This route takes {allowed}."))
     response.headers["Allow"] = allowed
     return response

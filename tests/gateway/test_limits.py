@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from support.gateways import eventually, frame
 from tickroom.errors import TickroomError
+from tickroom_gateway.app import ROUTES
 from tickroom_gateway.http.rates import Bucket
 from tickroom_gateway.settings import Limits, Settings
 
@@ -163,6 +165,14 @@ async def test_preflights_and_errors_carry_cors_headers(start):
     for reply in (preflight, await front.post("/v1/games/table/join", headers=origin)):
         assert reply.headers["Access-Control-Allow-Origin"] == "https://studio.example"
         assert "Origin" in reply.headers["Vary"]
+
+
+async def test_a_page_on_another_site_may_use_every_routes_method(start):
+    front = await start(allowed_origins=("https://studio.example",))
+    for route in ROUTES:
+        asking = {"Origin": "https://studio.example", "Access-Control-Request-Method": route.method}
+        preflight = await front.request("OPTIONS", re.sub(r"\{\w+\}", "x", route.path), headers=asking)
+        assert route.method in preflight.headers["Access-Control-Allow-Methods"].split(", "), route.path
 
 
 def test_settings_come_from_the_environment_and_keywords_win():

@@ -12,7 +12,6 @@ from tickroom_gateway.http.errors import quoted
 from tickroom_gateway.settings import Settings, is_loopback
 
 PREFLIGHT_HEADERS = {
-    "Access-Control-Allow-Methods": "GET, POST",
     "Access-Control-Allow-Headers": "Authorization, Content-Type",
     "Access-Control-Max-Age": "7200",
 }
