@@ -94,7 +94,7 @@ async function bundleRanking() {
   const sharedErrors = {
     name: "shared-errors",
     setup(bundler) {
-      bundler.onResolve({ filter: /\/errors\.js$/ }, () => ({ path: "./client.js", external: true }));
+      bundler.onResolve({ filter: /\/tickroom-error\.js$/ }, () => ({ path: "./client.js", external: true }));
     },
   };
   const entryPoints = { ranking: "src/ranking/index.ts", "standalone/ranking": "src/ranking/index.ts" };

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tarfile
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,17 @@ def test_it_imports_on_a_server_that_has_no_react(tmp_path):
         console.log(typeof createViewer, await join("http://127.0.0.1:9", "quiz").catch((error) => error.code));
     """
     assert run("node", "--input-type=module", "-e", script, cwd=tmp_path) == "function no_websocket\n"
+
+
+@pytest.mark.parametrize("folder", ["", "standalone"], ids=["served", "packed"])
+def test_ranking_loads_and_throws_the_clients_own_errors(folder):
+    script = """
+        import { TickroomError } from "./client.js";
+        import { leaderboard } from "./ranking.js";
+        await leaderboard([], "cards", "wins").catch((why) => console.log(why instanceof TickroomError, why.code));
+    """
+    built = files("tickroom_gateway") / "web" / folder
+    assert run("node", "--input-type=module", "-e", script, cwd=built) == "true invalid_url\n"
 
 
 def test_the_hooks_share_the_clients_record_of_how_dicts_are_ordered():

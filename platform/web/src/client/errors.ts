@@ -1,15 +1,6 @@
-import type { CodedError } from "./types.js";
+import { TickroomError } from "./tickroom-error.js";
 
-/** A refusal or failure: `code` is stable, and `message` names the cause. */
-export class TickroomError extends Error implements CodedError {
-  override readonly name = "TickroomError";
-  readonly code: string;
-
-  constructor(code: string, message: string) {
-    super(message);
-    this.code = code;
-  }
-}
+export { TickroomError };
 
 export function badMessage(cause: string): TickroomError {
   return new TickroomError("bad_message", `A message cannot be read: ${cause}.`);
