@@ -116,6 +116,24 @@ def test_what_is_solid(tmp_path, old, new, marked, sign, brick):
     assert (solids[1, 1], solids[0, 0], solids[0, 6]) == (sign, brick, 0)
 
 
+@pytest.mark.parametrize("marked", ["solid_layers", "one_way_layers"])
+def test_a_tile_that_is_not_solid_is_open_in_any_layer(tmp_path, marked):
+    files = map_files()
+    files["art/tiles.tsx"] = files["art/tiles.tsx"].replace('value="true"', 'value="false"', 1)
+    solids = bake(written(tmp_path, files), **{marked: ["ground"]})._map.solids(())
+    assert (solids[0, 0], bool(solids[1, 1])) == (0, True)
+
+
+def test_the_bake_command_marks_the_layers_that_game_toml_names(tmp_path):
+    def solid_cells(toml):
+        path = write_game(tmp_path / str(len(toml)), RUNNER, toml, files=map_files()) / "map.tmx"
+        return json.loads(CliRunner().invoke(main, ["bake", str(path), "--json"]).stdout)["solid"]
+
+    marked = f'{LEVEL}\nsolid_layers = ["ground"]'
+    assert solid_cells(marked) == LocalRoom(make_build(RUNNER, marked, map_files())).state.level.solids.count(1)
+    assert solid_cells(marked) > solid_cells(LEVEL) == solid_cells(marked.replace("map.tmx", "another.tmx"))
+
+
 @pytest.fixture(scope="module")
 def stage():
     return make_build(RUNNER, LEVEL, map_files())

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from tickroom.level import BakedLevel
     from tickroom.level.tiled.maps import TileMap
 
+_MAP_SUFFIXES = (".tmx", ".tmj", ".json")
+
 
 @click.command("bake")
 @click.argument("file", type=click.Path(path_type=Path))
@@ -45,7 +47,9 @@ def command(
         raise click.UsageError("--step-height, --max-slope and --cell need --body.")
     if any(each and each.exists() and file.exists() and each.samefile(file) for each in (out, glb)):
         raise click.UsageError(f"That would overwrite {file}. Choose another name to write to.")
-    level = bake(file, root=_game_folder(file), rest_pose=rest_pose)
+    root = _game_folder(file)
+    solid, one_way = _marked_layers(file, root)
+    level = bake(file, root=root, rest_pose=rest_pose, solid_layers=solid, one_way_layers=one_way)
     if out is not None:
         _write(out, _npz(level))
     report = _report(level)
@@ -74,8 +78,21 @@ def _game_folder(file: Path) -> Path:
     Outside a game, a map may use the folders beside its own, which is where tilesets are often kept.
     """
     folder = file.absolute().parent.resolve()
-    alone = folder if file.suffix.lower() not in (".tmx", ".tmj", ".json") else folder.parent
+    alone = folder.parent if file.suffix.lower() in _MAP_SUFFIXES else folder
     return next((each for each in (folder, *folder.parents) if (each / "game.toml").is_file()), alone)
+
+
+def _marked_layers(file: Path, root: Path) -> tuple[tuple[str, ...], ...]:
+    """A map's solid and one-way layers, as the first level in game.toml that uses the map names them."""
+    from tickroom.bundle.config import read_config
+    from tickroom.bundle.folder import GameFolder
+
+    if file.suffix.lower() in _MAP_SUFFIXES and (root / "game.toml").is_file():
+        for kind in read_config(GameFolder(root).text("game.toml")).kinds.values():
+            for level in kind.levels.values():
+                if level.model and (root / level.model).resolve() == file.resolve():
+                    return level.layers
+    return (), ()
 
 
 def _survey(

@@ -180,7 +180,7 @@ class _Baker:
         solidity = np.full(MAX_TILE_ID + 1, of_layer or OPEN, np.uint8)
         for gid, properties in self.map.tile_properties.items() if of_layer != OPEN else ():
             if gid <= MAX_TILE_ID:
-                solidity[gid] = _stops(properties, None) or solidity[gid]
+                solidity[gid] = _stops(properties, of_layer) or OPEN
         solidity[0] = OPEN
         return solidity
 
