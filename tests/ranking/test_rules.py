@@ -5,7 +5,7 @@ from openskill.models import PlackettLuce
 
 from support.games import make_build, make_room
 from support.ranked import ranked_build
-from tickroom import BuildError, Destination, ranking
+from tickroom import BuildError, Destination, TickroomError, ranking
 from tickroom.ranking import Profile, Rating
 from tickroom.sim import journal
 from tickroom.sim.outcome import Requeue
@@ -129,6 +129,24 @@ def test_a_match_that_has_met_goes_on_without_a_leaver():
     bob.leave()
     room.wait(60)
     assert ann.seated
+
+
+def test_agents_fill_the_short_teams_of_a_tests_match():
+    room = LocalRoom(ranked_build(more="agents_after_s = 0"))
+    room.assemble("pairs", [["ann"], ["bob"]])
+    seats = [room.join("ann"), room.join("bob"), room.join_agent("one"), room.join_agent("two")]
+    assert [(each.player.bot, each.player.side) for each in seats] == [(False, 0), (False, 1), (True, 0), (True, 1)]
+    with pytest.raises(TickroomError, match="no seat for another agent"):
+        room.join_agent("three")
+
+
+def test_a_test_cannot_assemble_a_match_that_no_queue_would_make():
+    room = LocalRoom(ranked_build())
+    with pytest.raises(TickroomError, match="Did you mean 'duel'"):
+        room.assemble("dual", [["ann"], ["bob"]])
+    for teams in ([["ann", "bob"]], [["ann", "bob", "cy"], []], ["a", "b"]):
+        with pytest.raises(ValueError, match="makes 2 teams"):
+            room.assemble("pairs", teams)
 
 
 def test_bots_fill_the_short_teams_and_take_nobodys_place():

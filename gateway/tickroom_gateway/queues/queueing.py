@@ -170,9 +170,7 @@ class Queueing:
 
 
 def _assembly(match: Proposal, queue: Mapping[str, Any]) -> Assemble:
-    players = queue["teams"] * queue["team_size"]
-    needs_agents = "agents_after_s" in queue and len(match.tickets) < players
-    return Assemble(match.queue, [team.split() for team in match.teams], players if needs_agents else 0)
+    return Assemble.by_queue(match.queue, queue, [team.split() for team in match.teams])
 
 
 def _declared(manifest: Mapping[str, Any], name: str) -> Mapping[str, Any]:

@@ -212,6 +212,12 @@ class Assemble:
     teams: Sequence[Sequence[str]]  # of accounts; bots fill a team that is short
     agents: int = 0  # if it is not 0, agents make the players up to so many
 
+    @classmethod
+    def by_queue(cls, name: str, queue: Mapping[str, Any], teams: Sequence[Sequence[str]]) -> Assemble:
+        """`queue` is as the manifest has it."""
+        players = queue["teams"] * queue["team_size"]
+        return cls(name, teams, players if "agents_after_s" in queue and sum(map(len, teams)) < players else 0)
+
 
 @dataclass(frozen=True)
 class SeatAgent:

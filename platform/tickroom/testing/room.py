@@ -13,6 +13,7 @@ from tickroom.bundle.build import Build
 from tickroom.bundle.builder import build_game
 from tickroom.bundle.game import Game, load_game
 from tickroom.errors import TickroomError
+from tickroom.rules.hints import near_name
 from tickroom.sim import journal
 from tickroom.sim.characters import order_character
 from tickroom.sim.outcome import Call, Effect, Fault, HandBack, Outcome, Rated, Result, Transfer
@@ -111,7 +112,17 @@ class LocalRoom:
 
     def assemble(self, queue: str, teams: Sequence[Sequence[str]]) -> None:
         """Holds seats for teams of accounts, as a queue does. Each then comes with `join`."""
-        self._apply(journal.Assemble(queue, teams))
+        queues = self._sim.build.manifest.get("queues", {})
+        if queue not in queues:
+            raise TickroomError("queue_not_found", f"The game has no queue {queue!r}.{near_name(queue, queues)}")
+        count, size = queues[queue]["teams"], queues[queue]["team_size"]
+        if len(teams) != count or any(isinstance(team, str) or len(team) > size for team in teams):
+            raise ValueError(f"The queue {queue!r} makes {count} teams. Give each as a list of up to {size} accounts.")
+        self._apply(journal.Assemble.by_queue(queue, queues[queue], teams))
+
+    def join_agent(self, account: str) -> LocalSeat:
+        """Seats an agent, which the test then plays. Raises `no_agent_wanted` if the room offers no seat to one."""
+        return self._connect(account, self._apply(journal.SeatAgent(account, account[:32])))
 
     def _connect(self, account: str, seat_id: int) -> LocalSeat:
         seat = self._seats.setdefault(seat_id, LocalSeat(self, seat_id, account))
