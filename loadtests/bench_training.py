@@ -60,6 +60,7 @@ def overhead(folder, steps):
         (timed(env.step, actions[at : at + SLICE]), timed(step_bare, decoded(episode.journal[-SLICE:])))
         for at in range(0, steps, SLICE)
     ]
+    assert env.agents  # or the round has ended, and the last steps did nothing
     env_s, bare_s = map(statistics.median, zip(*pairs, strict=True))
     added = statistics.median(whole / part - 1 for whole, part in pairs)
     print(f"bare step {bare_s * 1e6:.0f} µs, environment {env_s * 1e6:.0f} µs: it adds {added:.0%}")
