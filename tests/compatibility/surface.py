@@ -147,7 +147,8 @@ def configuration():
     variables = {name for text in _sources() for name in re.findall(r'"(TICKROOM_[A-Z_]*[A-Z])"', text)}
     variables |= {settings._variable(name) for name in (*settings._TEXTS, *settings._LISTS)}
     variables |= {settings._variable(f"limit_{each.name}") for each in dataclasses.fields(settings.Limits)}
-    yield from sorted(variables - {"TICKROOM_LOG_SOCKET", "TICKROOM_TEMPLATE_SOCKET"})  # a node's own, for its actors
+    internal = {"TICKROOM_LOG_SOCKET", "TICKROOM_TEMPLATE_SOCKET", "TICKROOM_KERNEL_CACHE"}
+    yield from sorted(variables - internal)  # a node's own, for its actors
 
 
 def metrics():

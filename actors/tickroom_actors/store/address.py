@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+import redis
 from redis.asyncio import ConnectionPool
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.driver_info import DriverInfo
 
 from tickroom.errors import TickroomError
 
@@ -68,6 +70,7 @@ class RedisAddress:
         """Makes connections to one server: with no `place`, to the URL's own."""
         ours = {
             "protocol": 2,
+            "driver_info": DriverInfo(lib_version=redis.__version__),  # or each connection searches the packages for it
             "retry": Retry(NoBackoff(), 0),  # callers retry, because only they know what a repeat means
             "socket_timeout": None,  # see connections.py
             "socket_connect_timeout": timeout_s,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
@@ -12,6 +14,7 @@ import wasmtime
 from wasmtime import _ffi
 
 from tickroom.kernel.abi import ARGUMENTS_AT, CALLER_AT, FAULT_AT, METER_AT, PAGE, Meter, Site, fault_at
+from tickroom.kernel.code_cache import CACHE_VARIABLE
 from tickroom.kernel.types import RESERVED, Codec, Fault, Memory, codec_of
 
 P = ParamSpec("P")
@@ -36,6 +39,9 @@ def _engine() -> wasmtime.Engine:
 def _only_engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.parallel_compilation = False  # a pool of threads in every room's process costs more than it saves
+    if settings := os.environ.get(CACHE_VARIABLE):
+        with contextlib.suppress(wasmtime.WasmtimeError, UnicodeError):  # without its cache, a room only starts later
+            config.cache = settings
     return wasmtime.Engine(config)
 
 

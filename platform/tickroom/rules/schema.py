@@ -128,8 +128,9 @@ def _check_hooks(room: type[Room], modules: Sequence[ModuleType]) -> None:
     """A method named like a hook is a misspelt one, unless the rules use it themselves."""
     code = "".join(line for module in modules for line in linecache.getlines(module.__file__ or ""))
     for name, method in inspect.getmembers(room, inspect.isfunction):
-        called = is_backend_command(method) or is_spectator_command(method) or re.search(rf"\.{name}\b", code)
-        if name.startswith("on_") and name not in _HOOKS and not called:
+        if not name.startswith("on_") or name in _HOOKS:
+            continue
+        if not (is_backend_command(method) or is_spectator_command(method) or re.search(rf"\.{name}\b", code)):
             message = f"{room.__name__}.{name} is not a hook, so nothing calls it.{near_name(name, _HOOKS)}"
             raise BuildError(message, *source_of(method))
 
