@@ -16,6 +16,7 @@ from tickroom_actors.warden.pool import (
     Node,
     Pool,
     Survey,
+    is_at_rest,
 )
 
 STEP_S = 0.25
@@ -242,3 +243,21 @@ def test_a_busy_cluster_offers_no_place_keeps_its_spares_for_takeovers_and_asks_
     assert [start.node for start, _ in model.starting.values()] == [None]
     weigh(model, "a", 0.5)
     assert model._survey().places == 27
+
+
+def test_a_cluster_is_at_rest_only_while_it_has_its_spares_and_nothing_else():
+    model = Model(node("a", 8))
+
+    def rests():
+        survey = model._survey()
+        plan = model.pool.plan(survey, model.now)
+        model._obey(plan)
+        return is_at_rest(survey, plan)
+
+    assert [rests(), rests()] == [False, False]  # its spares are asked for, and then starting
+    model.run(10)
+    assert rests()
+    model.waiting.append("arena")
+    assert not rests()
+    model.run(10)
+    assert model.count(spare=False) == {"arena": 1} and not rests()

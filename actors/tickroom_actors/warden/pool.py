@@ -258,6 +258,12 @@ class Pool:
         return [Start(_name(_ANY_NODE), None, COLD)]
 
 
+def is_at_rest(survey: Survey, plan: Changes) -> bool:
+    """Whether there are spares and nothing else: no room, none wanted, and no actor on its way in or out."""
+    spares = {actor for actor, member in survey.members.items() if member.spare}
+    return bool(spares) and spares == set(survey.actors) and not survey.waiting and plan == Changes()
+
+
 def _take(supply: dict[str, str], want: _Want) -> str | None:
     fitting = (actor for actor, purpose in supply.items() if purpose == want.purpose or (want.urgent and not purpose))
     actor = min(fitting, key=lambda each: supply[each] != want.purpose, default=None)

@@ -23,7 +23,7 @@ from tickroom_actors.store import Store
 from tickroom_actors.store.collecting import COLLECT_EVERY_S, collect
 from tickroom_actors.store.hosts import MISSING_MS, HostInfo
 from tickroom_actors.warden.draining import drain
-from tickroom_actors.warden.pool import RESERVE, Changes, Member, Pool, Survey
+from tickroom_actors.warden.pool import RESERVE, Changes, Member, Pool, Survey, is_at_rest
 from tickroom_actors.warden.sweeper import Sweeper
 
 _log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ LEASE_MS = 4000
 _RENEW_S = 1.0
 _SWEEP_S = 0.5
 _TEND_S = 0.25
+_REST_S = 1.0  # between surveys of a cluster with no room. Longer delays the first spares of a new node or build
 _RETIRE_S = 15.0
 _NO_PLACES = (
     "No node of the Ray cluster has the resource 'room', so no room can run. "
@@ -48,6 +49,7 @@ class Warden:
         self._spares = spares
         self._id = secrets.token_hex(8)
         self._had_places = True
+        self._resting: set[str] | None = None  # the spares, while they are all that there is
         self._asking = Tasks()  # nothing waits for an actor's answer, since it may be hung
 
     async def run(self) -> None:
@@ -85,11 +87,26 @@ class Warden:
 
     async def _tend(self, pool: Pool, sweeper: Sweeper) -> None:
         try:
+            if self._resting is not None:
+                spares, self._resting = self._resting, None
+                await self._rest(spares)
             survey, hosts = await self._survey(sweeper)
         except TickroomError:
             pool.pardon(time.monotonic())
             raise
-        await self._carry_out(pool.plan(survey, time.monotonic()), survey, hosts)
+        plan = pool.plan(survey, time.monotonic())
+        await self._carry_out(plan, survey, hosts)
+        if is_at_rest(survey, plan):
+            self._resting = set(hosts)
+
+    async def _rest(self, spares: set[str]) -> None:
+        """Leaves Ray alone for a while, but returns as soon as Redis shows that a spare is taken, gone or wanted."""
+        until = time.monotonic() + _REST_S - _TEND_S
+        while time.monotonic() < until:
+            hosts = await self._store.hosts.living()
+            if {host.id for host in hosts if not host.rooms} != spares or await self._store.hosts.demand():
+                return
+            await asyncio.sleep(_TEND_S)
 
     async def _survey(self, sweeper: Sweeper) -> tuple[Survey, dict[str, HostInfo]]:
         nodes, actors = await self._cluster.survey()
