@@ -20,6 +20,8 @@ from support.witness import LEDGER, until
 from tickroom.bundle.builder import build_game
 from tickroom.client import join
 from tickroom.starters import starter_folder
+from tickroom_actors.cluster import ray_node
+from tickroom_actors.cluster.priority import BACKGROUND_NICENESS
 from tickroom_actors.cluster.ray_node import prune_logs
 from tickroom_cli.stack import games
 
@@ -73,7 +75,16 @@ async def test_an_actor_loads_only_the_engines_that_its_game_needs(stack, game, 
         # The template maps wasmtime's library for all. Only a running engine has made code of its own.
         assert bool(re.search(r" r-xp 0+ 00:00 0 *$", libraries, re.MULTILINE)) == has_kernel
         assert actor.environ()["PYTHONHASHSEED"] == "0"
-        assert actor.nice() == psutil.Process().nice()
+        ours, threads = psutil.Process().nice(), os.listdir(f"/proc/{actor.pid}/task")  # oldest first
+        main, host = (os.getpriority(os.PRIO_PROCESS, int(each)) for each in threads[:2])
+        assert (main, host) == (min(ours + BACKGROUND_NICENESS, 19), ours)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_node_keeps_ray_loaded_only_where_it_is_used(stack):
+    (watcher,) = [each for each in psutil.Process(stack.process.pid).children() if ray_node.__name__ in each.cmdline()]
+    assert not any("_raylet" in each.path for each in watcher.memory_maps())
+    assert not stack.family("RuntimeEnvAgent")
 
 
 def test_remote_commands_say_what_is_wrong(stack, tmp_path):

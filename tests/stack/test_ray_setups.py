@@ -1,13 +1,36 @@
 """Ray as its operators set it up: with a token file of its own, with no place for rooms, and under KubeRay."""
 
 import secrets
+import subprocess
+import sys
 
 import pytest
 
 from support.servers import free_port
-from support.stacks import Fleet, tickroom
+from support.stacks import Fleet, environment, tickroom
 
 NO_PLACES = "No node of the Ray cluster has the resource 'room'"
+WITH_A_RUNTIME_ENVIRONMENT = """
+import os, sys
+from pathlib import Path
+from tickroom_actors.cluster.ray_settings import import_ray
+ray = import_ray(Path("home").absolute(), "s" * 32)
+ray.init(sys.argv[1], logging_level="error")
+print(ray.get(ray.remote(runtime_env={"env_vars": {"MARK": "set"}})(lambda: os.environ["MARK"]).remote(), timeout=90))
+"""
+
+
+@pytest.mark.long
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_the_agent_for_runtime_environments_starts_when_one_is_first_needed(tmp_path):
+    with Fleet(tmp_path, TICKROOM_SECRET="s" * 32) as fleet:
+        fleet.add_node("head", 2, head=True)
+        head = fleet.services["head"].until_said("has places for")
+        assert not head.family("RuntimeEnvAgent")
+        command = [sys.executable, "-c", WITH_A_RUNTIME_ENVIRONMENT, f"127.0.0.1:{fleet.ray_port}"]
+        done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=150)
+        assert done.stdout.split()[-1:] == ["set"], done.stderr
+        assert head.family("RuntimeEnvAgent")
 
 
 @pytest.mark.long
@@ -24,6 +47,12 @@ def test_rays_own_token_file_is_found_a_lack_of_places_is_named_and_a_head_can_e
         gcs.kill()
         assert head.process.wait(90) == 1
         assert "Ray has ended" in head.output and "Traceback" not in head.output
+
+
+def test_a_node_names_a_redis_that_it_cannot_use(tmp_path):
+    keys = {"TICKROOM_SECRET": "s" * 32, "TICKROOM_REDIS_URL": "redis://127.0.0.1:1/?wait_for_replicas=x"}
+    done = tickroom("node", "--head", "--port", free_port(), cwd=tmp_path, **keys)
+    assert done.returncode == 1 and "[invalid_redis_url]" in done.stderr
 
 
 def test_a_missing_token_is_named(tmp_path, redis_url):

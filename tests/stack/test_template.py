@@ -11,6 +11,7 @@ from support.servers import free_port, wait_until
 from support.stacks import DevStack, environment, is_alive, tickroom
 from support.witness import LEDGER, witnesses
 from tickroom_actors.cluster import ray_launcher, template
+from tickroom_actors.cluster.ray_settings import deferring
 from tickroom_actors.cluster.template_keeper import MOST_DEATHS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -35,6 +36,7 @@ import gc, json, os, random, secrets, sys, uuid
 facts = {"forked": "ray" in sys.modules, "arguments": sys.argv[1:], "mark": os.environ["MARK"], "input": input()}
 facts |= {"collects": gc.isenabled(), "hash": hash("tickroom"), "child": os.system("exit 3") >> 8}
 if facts["forked"]:
+    facts["numpy"] = "numpy" in sys.modules
     import numpy, ray
     facts["chance"] = [random.random(), secrets.token_hex(), uuid.uuid4().hex, numpy.random.random()]
     facts["chance"].append(ray.NodeID.from_random().hex())
@@ -89,9 +91,15 @@ def kept(tmp_path_factory):
 def test_a_forked_process_finds_what_a_plain_one_would(kept):
     forked, plain = kept.launch("--a=b c", PYTHONHASHSEED="0"), kept.launch("--a=b c", UNKNOWN_TO_THE_TEMPLATE="1")
     assert (forked.pop("forked"), plain.pop("forked")) == (True, False)
-    del forked["chance"]
+    del forked["chance"], forked["numpy"]
     assert forked == plain
     assert (plain["arguments"], plain["mark"], plain["input"], plain["child"]) == (["--a=b c"], "é", "typed", 3)
+
+
+def test_numpy_is_preloaded_only_once_a_child_has_imported_it(kept):
+    kept.template.kill()
+    kept.tend_once_ended(0)
+    assert [kept.launch()["numpy"] for _ in range(2)] == [False, True]
 
 
 def test_each_child_has_chance_of_its_own(kept):
@@ -145,6 +153,16 @@ async def test_plain_starts_are_a_setting(tmp_path):
             actor = psutil.Process(stack.room(player.seat.room)["pid"])
             assert (actor.parent().name(), actor.environ()["PYTHONHASHSEED"]) == ("raylet", "0")
             assert not any("wasmtime" in each.path for each in actor.memory_maps())
+
+
+def test_a_deferred_module_loads_on_first_use_and_later_imports_get_the_real_one(tmp_path, monkeypatch):
+    (tmp_path / "put_off.py").write_text("ANSWER = 42")
+    monkeypatch.syspath_prepend(tmp_path)
+    with deferring("put_off"):
+        import put_off
+    assert "put_off" not in sys.modules
+    assert put_off.ANSWER == 42
+    assert sys.modules.pop("put_off").__file__ == str(tmp_path / "put_off.py")
 
 
 def test_a_wrong_setting_is_named(tmp_path):

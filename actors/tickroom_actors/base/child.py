@@ -12,10 +12,9 @@ import json
 import os
 import signal
 import sys
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 _MAX_LINE_BYTES = 16 * 2**20
 _MAX_LOG_BYTES = 16 * 2**20
@@ -97,26 +96,3 @@ def _bound(log: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
         if log.stat().st_size > _MAX_LOG_BYTES:
             os.truncate(log, 0)  # its writer appends, so it carries on from the start
-
-
-def meet_parent() -> tuple[Any, Callable[[Any], None]]:
-    """In a child: the settings that it was started with, and a function that sends its parent a message."""
-    channel: BinaryIO = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # libraries print, and must not do so into the channel
-
-    def send(message: Any) -> None:
-        channel.write(json.dumps(message).encode() + b"\n")
-        channel.flush()
-
-    return json.loads(sys.stdin.buffer.readline()), send
-
-
-def end_with_parent() -> None:
-    """In a child that reads nothing more from its parent: ends it when the parent goes, whatever it is doing."""
-
-    def watch() -> None:
-        while os.read(0, 4096):
-            pass
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -8,11 +8,13 @@ import logging
 import os
 import socket
 import sys
-import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from tickroom_actors.base.logs import JsonFormatter, to_datagram
+from tickroom_actors.base.memory import release_freed_memory
+from tickroom_actors.cluster.priority import StartingGently, host_thread
 from tickroom_actors.cluster.ray_settings import LOG_SOCKET_VARIABLE, MAX_LOG_RECORD_BYTES, NODE_LABEL
 
 _log = logging.getLogger(__name__)
@@ -26,13 +28,13 @@ class RoomActor:
         placed = {"id": name, "node": node, "address": ray.util.get_node_ip_address(), **settings}
         _route_output()
         # A thread, so that the actor counts as started and needs nothing more from the warden that made it.
-        self._thread = threading.Thread(target=_host_then_exit, args=(placed,), name="host", daemon=True)
-        self._thread.start()
+        host_thread().work.put(partial(_host_then_exit, placed))
         ray.get_runtime_context().current_actor.wait.remote()
 
     def wait(self) -> None:
         """Holds Ray's main thread. Left idle, it wakes 100 times a second to look for signals, taking the GIL."""
-        self._thread.join()
+        release_freed_memory()
+        host_thread().join()
 
 
 def _host_then_exit(settings: Mapping[str, Any]) -> None:
@@ -49,7 +51,8 @@ def _host_then_exit(settings: Mapping[str, Any]) -> None:
 async def _host(settings: Mapping[str, Any]) -> None:
     from tickroom_actors.host import Host, HostSettings  # here, so that the driver does without it
 
-    why = await Host(HostSettings(**settings)).run()
+    host: Host = Host(HostSettings(**settings), env=StartingGently(lambda: host.is_ready))
+    why = await host.run()
     _log.debug("Actor %s ends: %s", settings["id"], why)
     os._exit(0)  # at once: closing the loop would wait for a load that may be hung
 

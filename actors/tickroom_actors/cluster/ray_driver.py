@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tickroom_actors.base.child import meet_parent
+from tickroom_actors.base.memory import release_freed_memory
+from tickroom_actors.base.parent import meet_parent
 from tickroom_actors.cluster.actor import RoomActor
 from tickroom_actors.cluster.ray_settings import (
     ACTOR_ENVIRONMENT,
@@ -16,6 +17,7 @@ from tickroom_actors.cluster.ray_settings import (
     NAMESPACE,
     NODE_LABEL,
     ROOM_RESOURCE,
+    deferring,
     import_ray,
 )
 
@@ -29,8 +31,8 @@ class _Driver:
             num_cpus=0,
             resources={ROOM_RESOURCE: 1},
             max_restarts=0,  # there is one way to recover: a spare takes the room from Redis
-            runtime_env={"env_vars": ACTOR_ENVIRONMENT},
         )(RoomActor)
+        self._forking: set[str] = set()  # ids of the nodes that set ACTOR_ENVIRONMENT themselves
 
     def survey(self) -> dict[str, Any]:
         nodes = [
@@ -44,12 +46,18 @@ class _Driver:
             for node in self._ray.nodes()
             if node["Alive"]
         ]
+        self._forking = {node["id"] for node in nodes if node["forks"]}
         return {"nodes": nodes, "actors": self._ray.util.list_named_actors()}
 
     def start(self, name: str, node: str | None, avoid: list[str], settings: dict[str, Any]) -> None:
         where = node or (f"!in({','.join(avoid)})" if avoid else None)
         selector = {_NODE_ID_LABEL: where} if where else None
-        self._actor_class.options(name=name, lifetime="detached", label_selector=selector).remote(name, settings)
+        # A runtime environment would start the node's agent, which takes as much memory as a room.
+        environment = None if node in self._forking else {"env_vars": ACTOR_ENVIRONMENT}
+        placed = self._actor_class.options(
+            name=name, lifetime="detached", label_selector=selector, runtime_env=environment
+        )
+        placed.remote(name, settings)
 
     def kill(self, name: str) -> None:
         try:
@@ -63,8 +71,10 @@ def _main() -> None:
     settings, send = meet_parent()
     ray = import_ray(Path(settings["home"]), settings["secret"])
     address = json.loads(sys.stdin.buffer.readline())  # it comes second, so that the import overlaps the head's start
-    ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level="error")
+    with deferring("requests"):
+        ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level="error")
     driver = _Driver(ray)
+    release_freed_memory()
     send(None)
     for line in sys.stdin.buffer:
         method, arguments = json.loads(line)

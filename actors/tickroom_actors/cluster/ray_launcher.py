@@ -1,15 +1,17 @@
 """What the raylet of a `tickroom node` runs to start a Python process, in place of Ray's setup_worker.py.
 
-It has the node's template fork the process, or else starts it plainly. It runs for every actor, so it imports little.
+It has the node's template fork the process, or else starts it plainly. It runs for every actor, so it imports little:
+`socket` and `json` would each take longer than all the rest.
 """
 
-import json
+import _socket
+import marshal
 import os
-import socket
 import sys
 
 TEMPLATE_VARIABLE = "TICKROOM_TEMPLATE_SOCKET"
 STANDARD_STREAMS = (0, 1, 2)
+WAIT_FOR_INPUT = ["/bin/sh", "-c", "read -r _"]  # lasts until its input closes, in almost no memory
 
 _CONTEXT = "--serialized-runtime-env-context="
 _LANGUAGE = "--language="
@@ -18,7 +20,7 @@ _PATIENCE_S = 25  # for a template that is still importing; the raylet gives a s
 
 def _main() -> None:
     context = next((each.removeprefix(_CONTEXT) for each in sys.argv if each.startswith(_CONTEXT)), "")
-    variables = json.loads(context or "{}").get("env_vars", {})
+    variables = _variables(context) if context else {}
     arguments = [each for each in sys.argv[1:] if not each.startswith((_CONTEXT, _LANGUAGE))]
     # Some variables are read as Python starts, so a process that wants others than the template's is not forked.
     if TEMPLATE_VARIABLE in os.environ and variables.items() <= os.environ.items():
@@ -29,19 +31,26 @@ def _main() -> None:
     os.execve(sys.executable, [sys.executable, *arguments], {**os.environ, **variables})
 
 
+def _variables(context: str) -> dict[str, str]:
+    import json
+
+    return dict(json.loads(context).get("env_vars", {}))
+
+
 def _fork_and_stand_in(arguments: list[str]) -> None:
-    with socket.socket(socket.AF_UNIX) as child:
-        child.settimeout(_PATIENCE_S)
-        child.connect(os.environ[TEMPLATE_VARIABLE])
-        if not child.recv(1):  # the child speaks first, so one that comes too late is never told what to run
-            raise ConnectionError("it has ended")
-        child.settimeout(None)
-        request = {"arguments": arguments, "environment": dict(os.environ), "leads_group": os.getpgrp() == os.getpid()}
-        socket.send_fds(child, [b"\0"], STANDARD_STREAMS)
-        child.sendall(json.dumps(request).encode() + b"\n")
-        # The raylet watches the process that it started. A shell lasts as long as the child, in far less memory.
-        os.dup2(child.fileno(), 0)
-        os.execv("/bin/sh", ["sh", "-c", "read -r _"])
+    child = _socket.socket(_socket.AF_UNIX)  # it closes when this process turns into another
+    child.settimeout(_PATIENCE_S)
+    child.connect(os.environ[TEMPLATE_VARIABLE])
+    if not child.recv(1):  # the child speaks first, so one that comes too late is never told what to run
+        raise ConnectionError("it has ended")
+    child.settimeout(None)
+    streams = b"".join(each.to_bytes(4, sys.byteorder) for each in STANDARD_STREAMS)
+    child.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
+    request = {"arguments": arguments, "environment": dict(os.environ), "leads_group": os.getpgrp() == os.getpid()}
+    child.sendall(marshal.dumps(request))
+    # The raylet watches the process that it started. A shell lasts as long as the child, in far less memory.
+    os.dup2(child.fileno(), 0)
+    os.execv(WAIT_FOR_INPUT[0], WAIT_FOR_INPUT)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
-import json
+import marshal
+import mmap
 import os
 import runpy
 import select
@@ -17,40 +18,74 @@ import signal
 import socket
 import sys
 
+from tickroom_actors.base.memory import fill_heap_holes
+from tickroom_actors.cluster.priority import start_in_background
 from tickroom_actors.cluster.ray_launcher import STANDARD_STREAMS
+from tickroom_actors.cluster.ray_settings import deferring
 
-# What an actor would import as it starts. pybullet is left out: few games need it.
+_WORKER = "ray._private.workers.default_worker"
+# What an actor would import as it starts. One that never uses the engine only shares its pages with the others.
 PRELOADED = (
-    "ray._private.workers.default_worker",
+    _WORKER,
     "ray._private.arrow_serialization",
+    "ray._common.pydantic_compat",
     "ray._common.usage.usage_lib",
+    "encodings.idna",
+    "pkgutil",
     "uvloop",
     "tickroom_actors.cluster.actor",
     "tickroom_actors.host",
     "tickroom.engine.engine",
     "tickroom.kernel.runtime",
 )
+# Preloaded once an actor has imported it: only some games do, and it would add a third to the template.
+ON_DEMAND = "numpy"
+
+
+class _Demand:
+    """In a child, an import finder that finds nothing. It tells the template through a byte that they share."""
+
+    def __init__(self) -> None:
+        self._flag = mmap.mmap(-1, 1)
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == ON_DEMAND:
+            self._flag[0] = True
+
+    def is_unmet(self) -> bool:
+        return bool(self._flag[0]) and ON_DEMAND not in sys.modules
 
 
 def _main() -> None:
-    """Ray's settings come with the environment, from a parent that has called `import_ray`."""
+    """Ray's settings come with the environment, from a parent that has called `set_up_for_ray`."""
     gc.disable()  # a collection now would leave holes, whose filling copies a page in every child
-    for module in PRELOADED:
-        importlib.import_module(module)
+    with deferring("requests"):
+        for module in PRELOADED:
+            importlib.import_module(module)
     importlib.import_module("tickroom.replays.parts").fingerprint()  # it reads every package's name, and is kept
-    if len(os.listdir("/proc/self/task")) > 1:
-        sys.exit("An import has started a thread, so forking is not safe.")
-    gc.freeze()
+    _prepare_to_fork()
+    demand = _Demand()
     with socket.socket(fileno=int(sys.argv[1])) as listener:
-        launcher = _fork_on_request(listener)
+        launcher = _fork_on_request(listener, demand)
+    sys.meta_path.insert(0, demand)
     gc.enable()
     _become(launcher)
 
 
-def _fork_on_request(listener: socket.socket) -> socket.socket:
+def _prepare_to_fork() -> None:
+    if len(os.listdir("/proc/self/task")) > 1:
+        sys.exit("An import has started a thread, so forking is not safe.")
+    gc.freeze()
+    fill_heap_holes()
+
+
+def _fork_on_request(listener: socket.socket, demand: _Demand) -> socket.socket:
     """Returns only in a child, with the connection to the launcher that asked for it."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # children that end need no waiting for
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+        if demand.is_unmet():
+            importlib.import_module(ON_DEMAND)
+            _prepare_to_fork()
         launcher, _ = listener.accept()
         with contextlib.suppress(OSError):  # out of memory or processes: the launcher tries a plain start
             if os.fork() == 0:
@@ -65,20 +100,25 @@ def _become(launcher: socket.socket) -> None:
     try:
         launcher.sendall(b"\0")
         _, streams, _, _ = socket.recv_fds(launcher, 1, len(STANDARD_STREAMS))
-        with launcher.makefile("rb") as lines:
-            request = json.loads(lines.readline())
-    except (OSError, ValueError):  # it has given up waiting
+        with launcher.makefile("rb") as stream:
+            request = marshal.load(stream)
+    except (OSError, EOFError, ValueError):  # it has given up waiting
         os._exit(1)
     launcher.detach()  # it closes when this process ends, which is how the launcher knows
-    for standard, stream in zip(STANDARD_STREAMS, streams, strict=True):
-        os.dup2(stream, standard)
-        os.close(stream)
+    for standard, given in zip(STANDARD_STREAMS, streams, strict=True):
+        os.dup2(given, standard)
+        os.close(given)
     if request["leads_group"]:
         os.setpgrp()  # the raylet kills an ended worker's group, which must not be the template's
     _adopt_environment(request["environment"])
     _reseed()
     sys.argv = request["arguments"]
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    worker = sys.modules[_WORKER]
+    if sys.argv[0] == worker.__file__ and not any(each.startswith("--worker-type") for each in sys.argv):
+        start_in_background()
+        worker.initialize_default_worker()[1].main_loop()  # as the script does, without compiling it again
+    else:
+        runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 def _adopt_environment(wanted: dict[str, str]) -> None:

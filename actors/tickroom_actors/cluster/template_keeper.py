@@ -18,7 +18,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 class TemplateKeeper:
-    """It owns the socket, so launchers queue there while a template starts. Call `import_ray` first. Linux only."""
+    """It owns the socket, so launchers queue there while a template starts. Set up for Ray first. Linux only."""
 
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self._warn = warn

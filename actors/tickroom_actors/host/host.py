@@ -55,6 +55,10 @@ class Host:
     def rooms(self) -> tuple[str, ...]:
         return tuple(self._activations)
 
+    @property
+    def is_ready(self) -> bool:
+        return self._ready
+
     def stop(self, why: str = "stopped") -> None:
         """Saves the rooms and lets them go, after which `run` returns. Without Redis, that waits for it."""
         self._take_no_more(why)

@@ -25,7 +25,6 @@ from tickroom_cli.stack.data_folder import DEFAULT_DATA, DataFolder
 
 if TYPE_CHECKING:
     from tickroom_actors.cluster.ray_node import NodeSettings
-    from tickroom_actors.store import Store
 
 _log = logging.getLogger(__name__)
 
@@ -104,11 +103,12 @@ def _check_address(host: str, port: int) -> None:
 
 
 async def _run(redis_url: str, settings: NodeSettings, restart: bool) -> None:
+    from tickroom_cli.stack.enlisting import enlist
     from tickroom_cli.stack.ray_node import RayNode
 
-    async with open_store(redis_url) as store, RayNode(settings) as node:
+    await enlist(redis_url, settings.name, Path(settings.folder, "node.log"))
+    async with RayNode(settings) as node:
         node.is_restarted = restart
-        await store.nodes.set_draining(settings.name, False)
         _log.info(
             "Node %s has places for %d actors, in the cluster at %s.",
             settings.name,
@@ -118,17 +118,18 @@ async def _run(redis_url: str, settings: NodeSettings, restart: bool) -> None:
         try:
             await node.ended()
         finally:
-            await _empty(store, settings.name)
+            await _empty(redis_url, settings.name)
 
 
-async def _empty(store: Store, name: str) -> None:
+async def _empty(redis_url: str, name: str) -> None:
     from tickroom_actors.warden.draining import has_peers, stop_actors, until_empty
 
     _log.info("Draining node %s.", name)
     try:
-        await store.nodes.set_draining(name, True)
-        if await has_peers(store):
-            await until_empty(store, name, _DRAIN_PATIENCE_S)
-        _log.info("Saved the %d rooms that had not moved.", await stop_actors(store, name))
+        async with open_store(redis_url) as store:
+            await store.nodes.set_draining(name, True)
+            if await has_peers(store):
+                await until_empty(store, name, _DRAIN_PATIENCE_S)
+            _log.info("Saved the %d rooms that had not moved.", await stop_actors(store, name))
     except TickroomError as error:
         _log.warning("The node was not drained, so its rooms will resume from their journals: %s", error)

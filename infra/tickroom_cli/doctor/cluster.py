@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from tickroom.errors import TickroomError
-from tickroom_actors.base.child import Child, end_with_parent, meet_parent
+from tickroom_actors.base.child import Child
+from tickroom_actors.base.parent import end_with_parent, meet_parent
 from tickroom_actors.cluster.ray_settings import ROOM_RESOURCE, import_ray
 from tickroom_cli.doctor.checks import Check
 from tickroom_cli.doctor.machine import PYTHON

@@ -15,7 +15,8 @@ import click
 from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
 from tickroom.starters import STARTERS, starter_folder
-from tickroom_actors.base.child import Child, end_with_parent, meet_parent
+from tickroom_actors.base.child import Child
+from tickroom_actors.base.parent import end_with_parent, meet_parent
 
 BUILD_LIMIT_S = 120
 

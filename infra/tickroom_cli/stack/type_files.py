@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
-from tickroom_actors.base.child import Child, end_with_parent, meet_parent
+from tickroom_actors.base.child import Child
+from tickroom_actors.base.parent import end_with_parent, meet_parent
 from tickroom_cli.output import progress
 from tickroom_cli.stack.builder import BUILD_LIMIT_S
 from tickroom_cli.typescript.files import game_of, types_within, write_types
