@@ -65,7 +65,6 @@ async def burst(stack: MeasuredStack, rooms: int) -> Run:
         return {
             "seconds_to_seat_all": seated_s,
             "mb_per_room": (memory_alone_mb(processes) - idle_mb) / rooms,
-            "cpu_ms_per_spare": 1000 * cpu_seconds(processes)["spares"] / list(processes.values()).count("spares"),
         }
 
 

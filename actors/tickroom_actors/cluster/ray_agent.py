@@ -15,7 +15,7 @@ _PORT_FLAG = "--runtime-env-agent-port"
 
 
 def _main() -> None:
-    from ray._raylet import RUNTIME_ENV_AGENT_PORT_NAME, persist_port
+    from ray._raylet import RUNTIME_ENV_AGENT_PORT_NAME, persist_port  # type: ignore[attr-defined]
 
     flags = dict(each.partition("=")[::2] for each in sys.argv[2:])
     host = flags["--node-ip-address"]

@@ -11,7 +11,7 @@ import socket
 import sys
 import time
 
-from ray._raylet import GcsClient
+from ray._raylet import GcsClient  # type: ignore[attr-defined]  # Ray's stubs lack it
 
 from tickroom_actors.base.parent import end_with_parent
 
