@@ -9,17 +9,18 @@ from pathlib import Path
 import pytest
 
 from compatibility.stored import SECRET
-from support.gateways import OPERATOR, open_front
+from support.gateways import OPERATOR, eventually, open_front
 from support.hosts import LocalHosts
 from support.operating import Operator
 from support.pages import play
 from support.stacks import tickroom
-from tickroom.client import join
+from tickroom.client import join, my_rooms
 from tickroom.errors import TickroomError
 from tickroom_actors.store import Store, keys
 from tickroom_actors.store.records import pack, unpack
 
-RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+FIRST, *LATER = sorted((Path(__file__).parent / "releases").iterdir())
+RELEASES = [FIRST, *(pytest.param(each, marks=pytest.mark.long) for each in LATER)]
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -82,6 +83,14 @@ async def test_characters_results_answers_and_bans_are_all_there(operator, facts
     results = (await operator.get("games/vault/results"))["results"]
     assert [each["data"]["gold"] for each in results] == [1, 2, 3, 14, 6]
     assert [each["reason"] for each in (await operator.get("games/vault/bans"))["bans"]] == ["<é>"]
+
+
+async def test_a_seat_in_an_unsaved_journal_is_among_its_accounts_rooms_once_the_room_runs(operator, facts):
+    bob = facts["vault"]["bob"]
+    assert await has_tail(operator, bob["room"])
+    await operator.post(f"rooms/{bob['room']}/wake")
+    listed = await eventually(lambda: my_rooms(operator.url, token=bob["token"]), "the seat to be listed", 10)
+    assert [each["room"] for each in listed] == [bob["room"]]
 
 
 async def test_a_replay_verifies_from_its_file_and_from_the_store(operator, release, facts):

@@ -82,6 +82,7 @@ def replay(sim: Simulation, journal: Sequence[bytes], last_seq: int, written_on:
             raise Diverged(sim, f"the state's hash is not the journal's{runtime}", verified_seq)
     if sim.seq != last_seq:
         raise Diverged(sim, f"the journal ends at entry {sim.seq}, and not at {last_seq}", sim.seq)
+    sim.world.standing.list_again()
 
 
 def warm(game: Game) -> None:

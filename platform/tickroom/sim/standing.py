@@ -53,6 +53,7 @@ class Standing:
         self.arrived: dict[int, Mapping[str, Any]] = {}  # by seat, as its join brought it
         self.statuses: dict[str, str] = {}  # by account
         self._relisted: set[str] = set()
+        self._may_be_unlisted = False
         self._world = world
 
     def seated(self, seat: SeatState, arrived: Mapping[str, Any] | None) -> None:
@@ -94,6 +95,11 @@ class Standing:
     def load(self, plain: list[Any] | None) -> None:
         if plain is not None:
             self.last, self.arrived, self.statuses = plain
-        if self._world.kind.config["grace_s"] is None:
-            # The save may be older than the accounts' lists, or than the release that began to keep them.
+        # The save may be older than the release that began to keep the accounts' lists, or than those lists.
+        self._may_be_unlisted = plain is None or self._world.kind.config["grace_s"] is None
+        self.list_again()
+
+    def list_again(self) -> None:
+        """After a load, and again after its journal is replayed, since a replayed step's effects go nowhere."""
+        if self._may_be_unlisted:
             self._relisted = {seat.account for seat in self._world.seating.by_entity.values()}
