@@ -3,8 +3,14 @@
 local INFO, SEEN, SPARES, PULSE = KEYS[1], KEYS[2], KEYS[3], KEYS[5]
 local id, info, offer, silence_ms, forget_ms = unpack(ARGV)
 local now = now_ms()
+local last_ms, hears_gateways = unpack(redis.call('HMGET', PULSE, 'last_ms', 'hears_gateways'))
+if not hears_gateways then
+  redis.call('HSET', PULSE, 'hears_gateways', 1)
+  -- The hosts so far were 0.1.0's. Its gateways cannot reach this one, so they count as gone since then.
+  if last_ms then redis.call('HSETNX', PULSE, 'gateway_ms', last_ms) end
+end
 -- When no host at all has been heard for a while, it was Redis that was away.
-if now - (tonumber(redis.call('HGET', PULSE, 'last_ms')) or now) > tonumber(silence_ms) then
+if now - (tonumber(last_ms) or now) > tonumber(silence_ms) then
   redis.call('HSET', PULSE, 'back_ms', now)
 end
 redis.call('HSET', PULSE, 'last_ms', now)
