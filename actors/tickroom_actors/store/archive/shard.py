@@ -23,8 +23,18 @@ _TIMEOUT_S = 30
 _TRANSIENT = tuple(
     PREFIX + name
     for name in (
-        *(b"{index}:", b"{hosts}:", b"{watch}:", b"watch:", b"rate:", b"ticket:", b"opening:", b"wait:"),
-        *(b"warden", b"nodes", b"draining", b"gateway:ready", b"archive:", b"collecting", b"deploy:", b"queues:"),
+        *(b"{index}:", b"{hosts}:", b"{watch}:", b"watch:", b"rate:", b"ticket:", b"opening:", b"promised:"),
+        *(
+            b"wait:",
+            b"warden",
+            b"nodes",
+            b"draining",
+            b"gateway:ready",
+            b"archive:",
+            b"collecting",
+            b"deploy:",
+            b"queues:",
+        ),
     )
 )
 
