@@ -72,9 +72,13 @@ def play(build):
             sim = Simulation.restore(game, outcome.save)
 
 
-if __name__ == "__main__":
+def yard():
     level = glb([[(-60, -60, 0), (60, 0, 0), (-60, 60, 0)], [(3, 30, 0), (3, -30, 0), (3, 0, 12)]])
-    made = make_build(WALKER + RULES, 'level = "level.glb"', {"level.glb": level})
+    return make_build(WALKER + RULES, 'level = "level.glb"', {"level.glb": level})
+
+
+if __name__ == "__main__":
+    made = yard()
     FOLDER.mkdir(exist_ok=True)
     (FOLDER / "yard.build").write_bytes(made.to_bytes())
     (FOLDER / "yard.json").write_text(json.dumps(list(play(made)), indent=0) + "\n")

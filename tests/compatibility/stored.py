@@ -1,14 +1,18 @@
-"""Writes the data set of this release: `PYTHONPATH=tests python -m compatibility.stored FOLDER`.
+"""Writes the data set of the installed version into releases/: `PYTHONPATH=tests python -m compatibility.stored`.
 
-Put Redis 7.0 on PATH first, since a later Redis's export does not load into an earlier one.
+Until that version is released, `--replace` writes its set anew.
 """
 
 import asyncio
 import json
+import shutil
 import sys
 import tempfile
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
+from compatibility import second_formats
 from support.games import make_build
 from support.gateways import OPERATOR, open_front
 from support.hosts import LocalHosts
@@ -60,20 +64,20 @@ def starter(name):
     return make_build("", files=files | {"game.toml": b"replay_days = 365\n" + files["game.toml"]})
 
 
-async def write(folder, redis_url):
-    async with (
-        LocalHosts(redis_url, spares=3, sweep=False, checkpoint_s=600, node="node") as hosts,
-        open_front(redis_url, LIMITS, secret=SECRET) as front,
-    ):
-        operator, facts = Operator(front), {}
-        for build in (make_build(VAULT, VAULT_TOML), starter("arena"), build_game(starter_folder("playground"))):
-            await operator.store.builds.publish(build)
-        for game in ("arena", "playground"):
-            facts[game] = await _walk(operator, hosts, game)
-        facts["vault"] = await _save_up(operator, hosts)
-        (folder / "studio.tickroom").write_bytes((await front.post("/v1/export", OPERATOR)).ok)
-        saved = await operator.run("replay", facts["arena"]["room"], "--save", "arena.replay", "--json", cwd=folder)
-        facts["replay"] = json.loads(saved.stdout)
+def _builds():
+    return make_build(VAULT, VAULT_TOML), starter("arena"), build_game(starter_folder("playground"))
+
+
+async def write(folder, operator, hosts):
+    front, facts = operator.front, {}
+    for build in await asyncio.to_thread(_builds):
+        await operator.store.builds.publish(build)
+    for game in ("arena", "playground"):
+        facts[game] = await _walk(operator, hosts, game)
+    facts["vault"] = await _save_up(operator, hosts)
+    (folder / "studio.tickroom").write_bytes((await front.post("/v1/export", OPERATOR)).ok)
+    saved = await operator.run("replay", facts["arena"]["room"], "--save", "arena.replay", "--json", cwd=folder)
+    facts["replay"] = json.loads(saved.stdout)
     (folder / "facts.json").write_text(json.dumps(facts, indent=1) + "\n")
 
 
@@ -111,8 +115,31 @@ async def _save_up(operator, hosts):
     }
 
 
-if __name__ == "__main__":
-    target = Path(sys.argv[1]).resolve()
-    target.mkdir(parents=True)
+async def _serve(write_part, folder, redis_url):
+    async with (
+        LocalHosts(redis_url, spares=3, sweep=False, checkpoint_s=600, node="node") as hosts,
+        open_front(redis_url, LIMITS, secret=SECRET) as front,
+    ):
+        await write_part(folder, Operator(front), hosts)
+
+
+def main():
+    version = metadata.version("tickroom")
+    if version != tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["version"]:
+        sys.exit(f"Version {version} is installed, and pyproject.toml has another. Install this checkout again.")
+    target = Path(__file__).with_name("releases") / version
+    if target.exists() and sys.argv[1:] != ["--replace"]:
+        sys.exit(f"{target} exists. If {version} is not released yet, pass --replace.")
     with tempfile.TemporaryDirectory() as scratch, RedisServer(Path(scratch)) as server:
-        asyncio.run(write(target, server.url))
+        draft = Path(scratch, version)
+        draft.mkdir()
+        for part in (write, second_formats.write):
+            server.client.flushall()
+            asyncio.run(_serve(part, draft, server.url))
+        second_formats.write_files(draft)
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(draft, target)
+
+
+if __name__ == "__main__":
+    main()

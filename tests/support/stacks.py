@@ -219,8 +219,8 @@ class Fleet(Operated):
     def add_warden(self, name, spares=2):
         return self._add(name, "warden", "--ray", f"127.0.0.1:{self.ray_port}", "--spares", spares)
 
-    def add_gateway(self, name):
-        port = free_port()
+    def add_gateway(self, name, port=None):
+        port = port or free_port()
         self.urls[name] = f"http://127.0.0.1:{port}"
         return self._add(name, "serve", "--port", port)
 
