@@ -22,6 +22,8 @@ apt_install() {
 missing=
 has_chromium || missing="chromium fonts-dejavu-core"
 if [ "$(uname)" = Linux ]; then
+    # Most tests use this build, which opens a page at half the cost.
+    [ -n "${CHROMIUM:-}" ] || has chromium-headless-shell || missing="$missing chromium-headless-shell"
     has strace || missing="$missing strace"
     has firefox-esr || has firefox || missing="$missing firefox-esr"
     # Firefox and WebKit draw WebGL with Mesa, on a virtual screen.

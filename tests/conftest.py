@@ -1,7 +1,9 @@
 import contextlib
+import ctypes
 import gc
 import json
 import os
+import platform
 import shutil
 import signal
 from importlib.util import find_spec
@@ -15,6 +17,7 @@ from support.stacks import NO_KEYS, DevStack
 from tickroom import keys
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+STARTUP = Path(__file__).parent / "support/startup"
 
 # Without these, Chromium looks up Google's hosts at every start. WebGL runs in software, so no GPU is needed.
 CHROMIUM_FLAGS = [
@@ -48,9 +51,29 @@ LONGEST_FIRST = [
 
 
 def pytest_configure():
+    _pass_on_ctrl_c()
+    _start_children_cheaply()
+    _keep_freed_memory()
+    gc.set_threshold(20_000)  # compiling kernels and stepping rooms make many objects, and few cycles
+
+
+def _pass_on_ctrl_c():
     """A shell ignores SIGINT for `pytest &`. Children would inherit that, and miss the Ctrl-C that tests send them."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, lambda *_: None)  # unlike ignoring, a handler is not inherited
+
+
+def _start_children_cheaply():
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or numpy's import starts threads that spin
+
+
+def _keep_freed_memory():
+    """Each physics world takes 29 MB. Faulting that in afresh is three quarters of what a world costs to make."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -65,7 +88,7 @@ def _group(item):
     """In a parallel run a file stays in one worker. But only two workers start a `stack`, and one drives its pages."""
     fixtures = getattr(item, "fixturenames", ())
     if "stack" in fixtures:
-        return "pages" if "chromium" in fixtures else "stack"
+        return "pages" if any(name.endswith("chromium") for name in fixtures) else "stack"
     return f"{item.path.parent.name}.{item.path.stem}"
 
 
@@ -177,12 +200,19 @@ async def module_chromium():
         yield browser
 
 
+@pytest_asyncio.fixture(loop_scope="module")
+async def whole_chromium():
+    """For a test that captures the mouse: the headless shell would then spin, sending moves without end."""
+    async with _open_chromium(whole=True) as browser:
+        yield browser
+
+
 @contextlib.asynccontextmanager
-async def _open_chromium():
+async def _open_chromium(whole=False):
     from playwright.async_api import async_playwright
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(**_launch_options(playwright))
+        browser = await playwright.chromium.launch(**_launch_options(playwright, whole))
         yield browser
         await browser.close()
 
@@ -196,7 +226,9 @@ async def open_profile(tmp_path):
         yield lambda: playwright.chromium.launch_persistent_context(tmp_path / "profile", **_launch_options(playwright))
 
 
-def _launch_options(playwright):
-    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+def _launch_options(playwright, whole=False):
+    """The headless shell is Chromium without its windows and toolbars, which cost more to open than most pages do."""
+    shell = None if whole else "chromium-headless-shell"
+    names = filter(None, [os.environ.get("CHROMIUM"), shell, "chromium", "chromium-browser", "google-chrome"])
     found = next(filter(None, map(shutil.which, [*names, playwright.chromium.executable_path])), None)
     return {"executable_path": _require("Chromium", found), "args": CHROMIUM_FLAGS}

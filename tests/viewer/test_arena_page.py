@@ -138,12 +138,12 @@ async def test_touch(chromium, stack):
     assert await tab.read("me.loaded_at") == 0  # no touch was taken for a click
 
 
-async def test_gamepad_and_mouse(chromium, stack):
+async def test_gamepad_and_mouse(whole_chromium, stack):
     async def click_has_shot():
         await tab.page.mouse.click(240, 160)
         return await tab.read("me.loaded_at > 0")
 
-    tab = await enter(chromium, stack, "gamepad")
+    tab = await enter(whole_chromium, stack, "gamepad")
     # Chromium has no way to plug one in, so the browser's own list is what is replaced.
     await tab.read("window.pad = { axes: [0.1, -1, 0, 0], buttons: [] }, navigator.getGamepads = () => [null, pad], 0")
     await tab.until("me.score >= 1")
