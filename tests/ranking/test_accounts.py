@@ -13,6 +13,7 @@ from support.servers import RedisServer
 from tickroom import TickroomError
 from tickroom.client import RequestError, join, leaderboard, my_rooms, profile
 from tickroom.sim.outcome import Listed, ProfileChange, Rated, Score
+from tickroom_actors.host.committer import Committer
 from tickroom_actors.store import Store
 from tickroom_actors.store.archive.exporting import export
 from tickroom_actors.store.archive.importing import restore
@@ -185,6 +186,25 @@ async def test_linking_exporting_and_erasing(front, hosts):
     assert (await shown(front, "wins"), [name for _, name, _ in await shown(front, "duel")]) == ([], ["Bob"])
     left = await hosts.store.redis.scan("tr:standing:*")
     assert not [key for key in left if ANN.encode() in key or guest["account"].encode() in key]
+
+
+async def test_erasing_finds_a_seat_that_its_room_has_not_listed_yet(front, hosts, monkeypatch):
+    may_deliver, deliver = asyncio.Event(), Committer._deliver
+
+    async def deliver_late(committer):
+        await may_deliver.wait()
+        await deliver(committer)
+
+    monkeypatch.setattr(Committer, "_deliver", deliver_late)
+    async with (
+        join(front.url, "ranked", private=True, token=BOBS) as bob,
+        join(front.url, "ranked", code=bob.code, token=ANNS),
+    ):
+        assert await hosts.store.seat_lists.of(ANN) == []
+        erased = (await front.request("DELETE", f"/v1/accounts/{ANN}", OPERATOR)).ok
+        may_deliver.set()
+        assert erased["games"] == ["ranked"]
+        await eventually(lambda: len(bob.latest.entities) == 1, "the seat to be freed")
 
 
 async def test_a_whole_store_export_carries_it_all_and_overwrites_none_of_it(front, hosts, redis_url, tmp_path):

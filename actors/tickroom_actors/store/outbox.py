@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from tickroom.sim.outcome import Call, Effect, HandBack, Listed, ProfileChange, Rated, Requeue, Result, Score, Transfer
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from tickroom_actors.store import Store
 
 BATCH = 64
+LOOKED_AT_ONCE = 1000  # rooms
 
 _TAGS: dict[type, int] = {HandBack: 1, Result: 2, Call: 3, Transfer: 4}  # stored, so a tag keeps its meaning
 _TAGS |= {Rated: 5, Score: 6, ProfileChange: 7, Listed: 8, Requeue: 9}
@@ -68,3 +70,11 @@ class Outbox:
         effects = await self._redis.call("LRANGE", keys.room(room.id)[2], 0, -1)
         for start in range(0, len(effects), BATCH):
             await self.deliver(room, effects[start : start + BATCH])
+
+    async def flush_all(self, rooms: Sequence[RoomRecord]) -> None:
+        """For many rooms, of which few have anything to deliver."""
+        for start in range(0, len(rooms), LOOKED_AT_ONCE):
+            some = rooms[start : start + LOOKED_AT_ONCE]
+            lengths = await self._redis.call_many([("LLEN", keys.room(room.id)[2]) for room in some])
+            for room in compress(some, lengths):
+                await self.flush(room)

@@ -102,6 +102,8 @@ async def erase_account(call: ApiCall) -> dict[str, Any]:
     account, gateway, store = call.parameters["account"], call.gateway, call.gateway.store
     games = await store.builds.games()
     found = {game for game in games if await gateway.characters.erase(game, account)}
+    for game in games:  # a seat that was taken a moment ago may be listed only in its room's outbox
+        await store.outbox.flush_all(await gateway.operations.awake(game))
     erased = TickroomError("kicked", "The account was erased.")
     for seat in await store.seat_lists.of(account):  # first, or the forfeit of a running match would rate it again
         with contextlib.suppress(RoomGone):
