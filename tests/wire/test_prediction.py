@@ -62,6 +62,10 @@ class Runner(Player["Yard", Controls]):
     def total(self, prices: dict[int, set[int]]) -> int:
         return sum(count * sum(each) for count, each in prices.items())
 
+    @command
+    def echo(self, shelves: dict[int, list[str | None]], note: str = "none") -> dict[int, list[str | None]]:
+        return {**shelves, -1: [note, str(list(shelves))]}
+
 class Yard(Room):
     def on_join(self, seat: Seat) -> Runner:
         return Runner(pos=Vec3(0.0, 10.0 * len(self.players), 0.7))
@@ -409,6 +413,16 @@ def test_a_map_and_a_set_are_sent_as_a_dict_and_a_set(table, node):
     page.js(f'core.session.command("total", {{ prices: {prices} }}).then((reply) => (page.total = reply));')
     table.run(1000)
     assert page.js("return page.total") == 2 * (3 + 4) + 10 * 5
+
+
+def test_a_dict_of_integer_keys_is_sent_in_its_order(table, node):
+    _, page = seat_page(table, node)
+    page.js(
+        """const echo = (shelves) => core.session.command("echo", { shelves, note: undefined });
+        echo(new Map([[10, ['"', undefined]], [2, []], [7, undefined]])).then(echo).then((it) => (page.echo = it));"""
+    )
+    table.run(2000)
+    assert page.js("return page.echo") == {"10": ['"', None], "2": [], "-1": ["none", "[10, 2, -1]"]}
 
 
 def test_in_a_turn_based_room_only_changes_are_sent(turns, node):
