@@ -3,6 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
+from support.gateways import open_front
+from support.hosts import LocalHosts
 from support.looks import PHONE, look_over
 from support.pages import new_tab, play
 from tickroom.client import join
@@ -131,6 +133,18 @@ async def test_each_refusal_and_ending_has_a_way_on(chromium, site):
         await expect(page.locator(".players .me")).to_contain_text("Cy")
         assert await tab.read("room.code") not in (None, ann.code)
     assert tab.errors == []
+
+
+async def test_a_full_cluster_is_told_of_while_the_page_keeps_trying(chromium, redis_url):
+    async with LocalHosts(redis_url, spares=0) as hosts, open_front(redis_url) as front:
+        await front.deploy()
+        tab = await new_tab(chromium, **PHONE)
+        await tab.page.goto(f"{front.url}/play/table?name=Ann")
+        await expect(tab.page.locator("#notices")).to_have_text("The game is busy. Still trying to join…")
+        await look_over(tab.page, "busy")
+        hosts.spares = 1
+        await tab.until("me")
+        await expect(tab.page.locator("#notices")).to_be_empty()
 
 
 async def test_a_link_to_quick_play_survives_a_full_stop(chromium, site):

@@ -15,6 +15,12 @@ const MISHAP_WAIT_MS = 100;
 
 type Url = string | readonly string[];
 
+/** What Tickroom's own play page passes. It is no part of the public surface. */
+export interface PageJoinOptions extends AnyJoinOptions {
+  /** Hears that a gateway has asked for a wait, after which the join is tried again. */
+  readonly onPutOff?: () => void;
+}
+
 /** Takes a player's seat in the game whose types `tickroom types` wrote: `join<Game>(...)`. */
 export function join<G extends GameTypes = never>(
   url: Url,
@@ -37,7 +43,7 @@ export async function join(url: Url, game: string, given: object = {}): Promise<
     throw new TickroomError("no_websocket", "There is no WebSocket. Use Node 22, or --experimental-websocket in 20.");
   }
   // Outside a page there is no tab to remember a guest for, though newer versions of Node have web storage.
-  const { storage = typeof document === "undefined" ? null : undefined, ...options }: AnyJoinOptions = given;
+  const { storage = typeof document === "undefined" ? null : undefined, onPutOff, ...options }: PageJoinOptions = given;
   const urls = typeof url === "string" ? [url] : url;
   const joining = new Joining(urls, game, { ...options, storage });
   const deadlineMs = performance.now() + JOIN_MS;
@@ -48,6 +54,7 @@ export async function join(url: Url, game: string, given: object = {}): Promise<
       const isMishap = MISHAPS.includes(ownCode(error) ?? "") && ++mishaps < MISHAP_ATTEMPTS;
       const waitMs = retryAfterMs(error) ?? (isMishap ? MISHAP_WAIT_MS : null);
       if (waitMs === null || performance.now() + waitMs > deadlineMs) throw error;
+      if (!isMishap) onPutOff?.();
       await new Promise((resolve) => setTimeout(resolve, waitMs));
     }
   }

@@ -1,6 +1,7 @@
 /** The play page: takes a seat, says what is going on, and hands the room to the game's view. */
 
 import { join } from "../client/index";
+import type { PageJoinOptions } from "../client/join.js";
 import type { JoinOptions, Room } from "../client/types.js";
 import type { Viewer, ViewerOptions } from "../viewer/types.js";
 import { placeOf, settleAddress, wantedGame, wantedSeat } from "./address.js";
@@ -51,9 +52,11 @@ async function play(wanted: JoinOptions): Promise<void> {
 
 /** Under `tickroom dev`, waits for rules that do not build to be mended. */
 async function takeSeat(game: string, wanted: JoinOptions): Promise<Room> {
+  const onPutOff = () => notices.hold("status", "The game is busy. Still trying to join…");
+  const options: PageJoinOptions = { ...wanted, onPutOff };
   for (;;) {
     try {
-      const room = await join(location.origin, game, wanted);
+      const room = await join(location.origin, game, options);
       showBuildError(null);
       return room;
     } catch (error) {
