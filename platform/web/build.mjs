@@ -21,27 +21,20 @@ const PACKAGED = [
   "licenses.txt",
 ];
 
-/** The pages reach client.js and viewer.js by address, so neither is bundled twice. */
-const siblings = {
-  name: "siblings",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.\.\/(client|viewer)\/index$/ }, ({ path }) => ({
-      path: `./${path.split("/")[1]}.js`,
-      external: true,
-    }));
-  },
-};
+/** A plugin that leaves an import out of the bundle, to be fetched from the address that `addressOf` gives. */
+function apart(name, filter, addressOf) {
+  const leaveOut = ({ path }) => ({ path: addressOf(path), external: true });
+  return { name, setup: (bundler) => bundler.onResolve({ filter }, leaveOut) };
+}
 
+/** The pages reach client.js and viewer.js by address, so neither is bundled twice. */
+const siblings = apart("siblings", /^\.\.\/(client|viewer)\/index$/, (path) => `./${path.split("/")[1]}.js`);
 /** What only a wait in a queue needs is fetched then. */
-const queueing = {
-  name: "queueing",
-  setup(bundler) {
-    bundler.onResolve({ filter: /\/(queue|waiting)\.js$/ }, ({ path }) => ({
-      path: `./${path.split("/").at(-1)}`,
-      external: true,
-    }));
-  },
-};
+const queueing = apart("queueing", /\/(queue|waiting)\.js$/, (path) => `./${path.split("/").at(-1)}`);
+/** client.js alone knows the order of the dicts that it makes, so a copy of that module would be of no use. */
+const sharedDicts = apart("shared-dicts", /\/dicts\.js$/, () => "./client.js");
+/** Errors are of the client's own class, so that `instanceof TickroomError` holds. */
+const sharedErrors = apart("shared-errors", /\/tickroom-error\.js$/, () => "./client.js");
 
 const common = {
   absWorkingDir: here,
@@ -73,14 +66,6 @@ async function bundleStandaloneClient() {
   await build({ ...common, outdir: standalone, entryPoints: { client: "src/client/index.ts" } });
 }
 
-/** client.js alone knows the order of the dicts that it makes, so a copy of that module would be of no use. */
-const sharedDicts = {
-  name: "shared-dicts",
-  setup(bundler) {
-    bundler.onResolve({ filter: /\/dicts\.js$/ }, () => ({ path: "./client.js", external: true }));
-  },
-};
-
 /** The mark tells a framework that renders on a server that these hooks belong to the browser. */
 async function bundleReact() {
   const entryPoints = { react: "src/react/index.ts" };
@@ -89,14 +74,7 @@ async function bundleReact() {
   await build({ ...common, outdir: standalone, entryPoints, plugins, external: ["react"], banner });
 }
 
-/** Its errors are of the client's own class, so that `instanceof TickroomError` holds. */
 async function bundleRanking() {
-  const sharedErrors = {
-    name: "shared-errors",
-    setup(bundler) {
-      bundler.onResolve({ filter: /\/tickroom-error\.js$/ }, () => ({ path: "./client.js", external: true }));
-    },
-  };
   const entryPoints = { ranking: "src/ranking/index.ts", "standalone/ranking": "src/ranking/index.ts" };
   await build({ ...common, entryPoints, plugins: [sharedErrors] });
   await build({ ...common, entryPoints: { queue: "src/ranking/queue.ts", waiting: "src/pages/waiting.ts" } });
