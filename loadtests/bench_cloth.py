@@ -10,10 +10,10 @@ It exits with 1 if ours takes over a fifth of the time of the faster of its two 
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pybullet
+from measuring import build_of, cpu_s
 
 from tickroom import Sphere, Vec3
 from tickroom.physics.soft.jobs import Job
@@ -52,16 +52,7 @@ shapes = [{{ shape = "box", size = [20, 20, 1], at = [0, 0, -3] }}]
 
 
 def cpu_us(work, times=TICKS):
-    start = time.process_time()
-    for _ in range(times):
-        work()
-    return (time.process_time() - start) / times * 1e6
-
-
-def make_room(folder):
-    (folder / "rules.py").write_text(RULES)
-    (folder / "game.toml").write_text(SETTINGS)
-    return LocalRoom(folder)
+    return 1e6 * cpu_s(work, times)
 
 
 def add_sheet(yard, rules):
@@ -120,7 +111,7 @@ def medians(rows):
 def main():
     pybullet.connect(pybullet.DIRECT)
     with tempfile.TemporaryDirectory() as name:
-        room, mesh = make_room(Path(name)), Path(name, "cloth.obj")
+        room, mesh = LocalRoom(build_of(RULES, SETTINGS)), Path(name, "cloth.obj")
         write_mesh(mesh)
         rounds = [
             (time_ours(room, add_sheet), time_pybullet(mesh, True), time_pybullet(mesh, False)) for _ in range(ROUNDS)

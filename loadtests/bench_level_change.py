@@ -8,12 +8,10 @@ The room has 200 colliders, and then 20 rigid bodies as well. Times are CPU time
 from __future__ import annotations
 
 import statistics
-import tempfile
-import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+from measuring import build_of, cpu_s
 
 from tickroom.level import BakedLevel
 from tickroom.navigation.drawing import to_glb
@@ -64,9 +62,7 @@ def terrain() -> bytes:
 
 
 def cpu_ms(work: Callable[[], object]) -> float:
-    began = time.thread_time()
-    work()
-    return 1000 * (time.thread_time() - began)
+    return 1000 * cpu_s(work)
 
 
 def change(room: LocalRoom) -> tuple[float, ...]:
@@ -83,14 +79,7 @@ def change(room: LocalRoom) -> tuple[float, ...]:
 
 def main() -> None:
     for name, rules in (("Colliders", RULES), ("With rigid bodies", RULES + BODIES)):
-        with tempfile.TemporaryDirectory() as folder:
-            for file, data in (
-                ("rules.py", rules.encode()),
-                ("game.toml", SETTINGS.encode()),
-                ("large.glb", terrain()),
-            ):
-                Path(folder, file).write_bytes(data)
-            room = LocalRoom(folder)
+        room = LocalRoom(build_of(rules, SETTINGS, {"large.glb": terrain()}))
         usual, ticks, loading, last, checkpoint, whole = np.median([change(room) for _ in range(5)], axis=0)
         print(f"{name}: a tick takes {usual:.1f} ms, and {checkpoint:.1f} ms after a checkpoint in the large level.")
         print(f"  Loading takes {ticks:.0f} ticks, of at most {loading:.1f} ms, and the change itself {last:.1f} ms.")

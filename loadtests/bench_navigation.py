@@ -9,15 +9,15 @@ goals: 128×128 cells, a quarter of them rock. The two take turns, and times are
 from __future__ import annotations
 
 import random
-import shutil
 import statistics
 import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from measuring import build_of
 
 from tickroom import Vec3
 from tickroom.navigation.drawing import standing_places
@@ -61,14 +61,10 @@ def python_flow(tiles: list[int], goals: list[Vec3]) -> list[int]:
 
 
 def open_room(declared: str, level: Path | None = None) -> LocalRoom:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for each in level.parent.glob(level.stem + "*") if level else ():
-            shutil.copy(each, folder)
-        (folder / "rules.py").write_text(RULES.format(declared=declared))
-        model = f'level = "{level.name}"' if level else ""
-        (folder / "game.toml").write_text(f'id = "bench"\nseats = 1\ntick_hz = 20\n{model}')
-        return LocalRoom(folder)
+    files = {each.name: each.read_bytes() for each in level.parent.glob(level.stem + "*")} if level else {}
+    model = f'level = "{level.name}"' if level else ""
+    settings = f'id = "bench"\nseats = 1\ntick_hz = 20\n{model}'
+    return LocalRoom(build_of(RULES.format(declared=declared), settings, files))
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[float, int]:

@@ -6,11 +6,10 @@ judged by their spread: the time for a unit should be within 3 times of its medi
 
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-from tickroom.bundle.builder import build_game
+from measuring import build_of
+
 from tickroom.bundle.game import load_game
 from tickroom.sim.journal import RoomSpec
 from tickroom.sim.simulation import Simulation
@@ -105,10 +104,8 @@ METHOD = """
 
 def _room() -> Simulation:
     methods = [METHOD.format(number=n, line=line, turns=turns) for n, (line, turns) in enumerate(WORK.values())]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "game.toml").write_text('id = "shop"\nseats = 1\ntick_hz = 20\nbudget.handler = 400000')
-        Path(folder, "rules.py").write_text(RULES + "".join(methods))
-        return Simulation.create(load_game(build_game(Path(folder))), RoomSpec("bench", "main", b"seed"), 0)
+    build = build_of(RULES + "".join(methods), 'id = "shop"\nseats = 1\ntick_hz = 20\nbudget.handler = 400000')
+    return Simulation.create(load_game(build), RoomSpec("bench", "main", b"seed"), 0)
 
 
 def main() -> int:

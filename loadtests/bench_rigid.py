@@ -8,10 +8,10 @@ The bare loop only steps: it reads nothing back. It exits 1 if a figure misses i
 import argparse
 import statistics
 import sys
-import time
 from pathlib import Path
 
 import pybullet
+from measuring import cpu_s
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -22,7 +22,6 @@ from tickroom.sim.simulation import Simulation
 
 TICKS = 90
 MOST_RATIO = 1.3
-CLOCK = time.process_time
 
 # A paddle keeps the heap moving, so that every body has to be read, hashed and written on every tick.
 RULES = """
@@ -84,12 +83,6 @@ class Bare:
         return len(pybullet.getContactPoints(**self.own))
 
 
-def timed(work):
-    start = CLOCK()
-    work()
-    return CLOCK() - start
-
-
 def one_round(game, hz, seed):
     """Seconds a tick for the room and for the bare loop, which take turns, and what a checkpoint adds to two ticks."""
     sim = Simulation.create(game, RoomSpec("bench", game.build.manifest["default_kind"], bytes([seed])), 0)
@@ -102,10 +95,10 @@ def one_round(game, hz, seed):
     for _ in range(HZ):  # until the bodies have landed
         tick()
         bare.tick()
-    times = [(timed(tick), timed(bare.tick)) for _ in range(TICKS)]
+    times = [(cpu_s(tick), cpu_s(bare.tick)) for _ in range(TICKS)]
     room, alone = (statistics.fmean(column) for column in zip(*times, strict=True))
     assert bare.contacts() > 100
-    saving, rebuilding = timed(lambda: tick(True)) - room, timed(tick) - room
+    saving, rebuilding = cpu_s(lambda: tick(True)) - room, cpu_s(tick) - room
     sim.close()
     pybullet.disconnect(bare.client)
     return room, alone, saving, rebuilding

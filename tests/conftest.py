@@ -167,6 +167,30 @@ def redis_url(redis_server):
     return redis_server.url
 
 
+@pytest.fixture
+async def hosts(redis_url):
+    """Real hosts in the test's own process, with no Ray."""
+    from support.hosts import LocalHosts
+
+    async with LocalHosts(redis_url, spares=3) as running:
+        yield running
+
+
+@pytest.fixture
+def gateway_settings():
+    """A folder overrides this to give every gateway that it starts the same settings."""
+    return {}
+
+
+@pytest.fixture
+async def start(redis_url, hosts, gateway_settings):
+    """Starts a gateway in the test's own process, with the given settings."""
+    from support.gateways import open_front
+
+    async with contextlib.AsyncExitStack() as stack:
+        yield lambda **settings: stack.enter_async_context(open_front(redis_url, **gateway_settings | settings))
+
+
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     """One real `tickroom dev` with every starter, shared by a worker's tests: give your rooms names of their own."""

@@ -1,24 +1,15 @@
-import contextlib
 import logging
 
 import pytest
 
-from support.gateways import OPERATOR, open_front
-from support.hosts import LocalHosts
+from support.gateways import OPERATOR
 from support.studio import SECRET, SIGN_IN, deploy_realm, open_service
 from tickroom.backend import Backend
 
 
 @pytest.fixture
-async def hosts(redis_url):
-    async with LocalHosts(redis_url, spares=3) as running:
-        yield running
-
-
-@pytest.fixture
-async def start(redis_url, hosts):
-    async with contextlib.AsyncExitStack() as stack:
-        yield lambda **settings: stack.enter_async_context(open_front(redis_url, **SIGN_IN | settings))
+def gateway_settings():
+    return SIGN_IN
 
 
 @pytest.fixture

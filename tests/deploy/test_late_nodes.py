@@ -1,7 +1,7 @@
 """A node that joins after a deploy may lack what the deploy checked for."""
 
-from support.bank import until
 from support.mint import mint
+from support.waiting import until
 from tickroom_actors.host.roomless import RoomlessRules
 
 

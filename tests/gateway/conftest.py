@@ -1,23 +1,6 @@
-import contextlib
 import logging
 
 import pytest
-
-from support.gateways import open_front
-from support.hosts import LocalHosts
-
-
-@pytest.fixture
-async def hosts(redis_url):
-    async with LocalHosts(redis_url, spares=3) as running:
-        yield running
-
-
-@pytest.fixture
-async def start(redis_url, hosts):
-    """Starts a gateway with the given settings."""
-    async with contextlib.AsyncExitStack() as stack:
-        yield lambda **settings: stack.enter_async_context(open_front(redis_url, **settings))
 
 
 @pytest.fixture

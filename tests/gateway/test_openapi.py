@@ -7,8 +7,6 @@ import pytest
 
 from support.gateways import OPERATOR
 from tickroom.client import join
-from tickroom_gateway.auth.operators import Scope
-from tickroom_gateway.routes import cluster, games, rooms
 
 # Some requests that fit their schema are rightly refused, such as a made-up cursor, or both `room` and `code`.
 CONFIG = """
@@ -32,7 +30,6 @@ headers = {{ Authorization = "Bearer {guest}" }}
 include-operation-id = ["kick", "sleep_room", "end_room", "delete_room", "close_game", "ban"]
 parameters = {{ "path.room" = "{doomed}", "path.game" = "doomed" }}
 """
-LONG_ONLY = [each for each in (*rooms.routes, *games.routes, *cluster.routes) if each.scope is Scope.ADMIN]
 
 
 @pytest.mark.parametrize("examples", [5, pytest.param(300, marks=[pytest.mark.long, pytest.mark.timeout(1500)])])
@@ -42,7 +39,6 @@ async def test_schemathesis_finds_nothing(start, tmp_path, examples):
     build, guest = await front.deploy(reserve_s=1, empty_s=0), (await front.guest())["token"]
     await front.deploy(id="doomed")
     doomed = (await front.join(game="doomed", room="doomed")).ok["room"]
-    skipped = [f"--exclude-operation-id={each.handler.__name__}" for each in LONG_ONLY if examples == 10]
     front.gateway.files.web_folder = tmp_path
     for name in ("index.html", "play.html", "console.html"):
         (tmp_path / name).write_text("<p>")
@@ -55,7 +51,6 @@ async def test_schemathesis_finds_nothing(start, tmp_path, examples):
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{front.url}/openapi.json", "--checks=all"),
             *(f"--max-examples={examples}", "--phases=coverage,fuzzing", "--seed=1", "--no-color"),
             "--suppress-health-check=all",
-            *skipped,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             cwd=tmp_path,

@@ -1,23 +1,13 @@
-import contextlib
 import logging
 
 import pytest
 
-from support.gateways import open_front
-from support.hosts import LocalHosts
 from support.ranked import JWT_SETTINGS, ranked_build
 
 
 @pytest.fixture
-async def hosts(redis_url):
-    async with LocalHosts(redis_url, spares=3) as running:
-        yield running
-
-
-@pytest.fixture
-async def start(redis_url, hosts):
-    async with contextlib.AsyncExitStack() as stack:
-        yield lambda: stack.enter_async_context(open_front(redis_url, **JWT_SETTINGS))
+def gateway_settings():
+    return JWT_SETTINGS
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from support.bank import bank, until
+from support.bank import bank
 from support.cosmos.cosmos import simulated
+from support.waiting import until
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.host import committer
 

@@ -7,11 +7,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support.bank import Client, bank, new_room, until
+from support.bank import Client, bank, new_room
 from support.hosts import LocalHosts
 from support.lines import Line
 from support.servers import wait_until
 from support.shards import GrowingCluster
+from support.waiting import until
 from tickroom_actors.base.errors import StoreUnavailable
 from tickroom_actors.store import Store, keys
 

@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from support.bank import Client, bank, until
+from support.bank import Client, bank
 from support.cosmos.cosmos import simulated
+from support.waiting import until
 from tickroom.sim.journal import Join, Reserve
 from tickroom_actors.base.tasks import clock
 

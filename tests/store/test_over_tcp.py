@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import pytest
 
-from support.bank import Client, bank, new_room, until
+from support.bank import Client, bank, new_room
 from support.hosts import LocalHosts
 from support.servers import RedisServer
+from support.waiting import until
 from tickroom.sim.journal import Join
 from tickroom_actors.base.environment import Environment
 from tickroom_actors.base.errors import Unavailable

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from support.bank import bank, until
+from support.bank import bank
 from support.cosmos.cosmos import simulated
 from support.cosmos.processes import CURRENT
+from support.waiting import until
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import Join
 from tickroom.sim.simulation import Simulation

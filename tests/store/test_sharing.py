@@ -5,11 +5,12 @@ from collections import Counter
 
 import pytest
 
-from support.bank import RULES, Client, bank, new_room, until
+from support.bank import RULES, Client, bank, new_room
 from support.cosmos.cosmos import simulated
 from support.cosmos.processes import CURRENT
 from support.forked_hosts import forked_hosts
 from support.games import make_build
+from support.waiting import until
 from tickroom.sim.journal import Reserve
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.base.tasks import clock, repeat

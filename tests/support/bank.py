@@ -63,17 +63,6 @@ def new_room(build, name=None, **settings):
     return NewRoom(build.game, build.id, build.manifest["default_kind"], name, **{"sleeps": bool(name)} | settings)
 
 
-async def until(condition, what, timeout=30):
-    """Polls a plain or async function until it gives something true."""
-    deadline = asyncio.get_running_loop().time() + timeout
-    while True:
-        value = condition()
-        if value := await value if asyncio.iscoroutine(value) else value:
-            return value
-        assert asyncio.get_running_loop().time() < deadline, f"Waited {timeout} s for {what}."
-        await asyncio.sleep(0.01)
-
-
 class Client:
     """A channel's listener that speaks the real protocol, and remembers all that it was shown."""
 

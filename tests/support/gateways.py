@@ -2,16 +2,16 @@
 
 import asyncio
 import contextlib
-import inspect
 import json
 import socket
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import aiohttp
 
 from support.games import make_build
 from support.stacks import OPERATOR_TOKEN
+from support.waiting import until
 from tickroom_gateway.server import serve
 from tickroom_gateway.settings import Limits, Settings
 
@@ -86,15 +86,7 @@ def table_build(**settings):
     return make_build(RULES, toml, {"view.js": "export default () => {};\n" * 200})
 
 
-async def eventually(condition, what, timeout=30):
-    """Polls until `condition()`, which may be a coroutine, is true, and returns what it gave."""
-    deadline = asyncio.get_running_loop().time() + timeout
-    while True:
-        value = condition()
-        if value := await value if inspect.isawaitable(value) else value:
-            return value
-        assert asyncio.get_running_loop().time() < deadline, f"Waited {timeout} s for {what}."
-        await asyncio.sleep(0.02)
+eventually = partial(until, timeout=30)
 
 
 async def notice(socket, kind):

@@ -8,19 +8,10 @@ import random
 from collections import defaultdict
 from pathlib import Path
 
+from support.waiting import until
 from tickroom.client import Reset, Snapshot, join
 
 LEDGER = Path(__file__).parents[1] / "stack/games/ledger"
-
-
-async def until(condition, what, timeout=60):
-    """Polls until `condition()` is true, and returns what it gave."""
-    loop = asyncio.get_running_loop()
-    deadline = loop.time() + timeout
-    while not (value := condition()):
-        assert loop.time() < deadline, f"Waited {timeout} s for {what}."
-        await asyncio.sleep(0.02)
-    return value
 
 
 class Witness:

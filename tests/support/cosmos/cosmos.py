@@ -7,10 +7,11 @@ import itertools
 import logging
 import random
 
-from support.bank import Client, new_room, until
+from support.bank import Client, new_room
 from support.cosmos.network import Network
 from support.cosmos.processes import CURRENT, Process, VirtualLoop
 from support.cosmos.storage import Storage, Wire
+from support.waiting import until
 from tickroom.errors import TickroomError
 from tickroom_actors.base.environment import Environment
 from tickroom_actors.client.operations import Operations
