@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from tickroom_actors.base.batches import batched
 from tickroom_actors.base.environment import Environment
 from tickroom_actors.deploy.progress import Progress
 from tickroom_actors.deploy.spares import Spares
 from tickroom_actors.link.requests import MigrateCharacters
 from tickroom_actors.store import Store
+from tickroom_actors.store.builds import character_types
 
 SAMPLE = 100
 A_REQUEST = 100
@@ -38,8 +40,8 @@ class CharacterMigration:
 
     async def _migrate(self, accounts: list[str], build: str, withdrawn: str | None, *, for_real: bool) -> None:
         async with self._spares.wanting([build] if accounts else []):
-            for start in range(0, len(accounts), A_REQUEST):
-                batch = [each for each in accounts[start : start + A_REQUEST] if each not in self._refused]
+            for some in batched(accounts, A_REQUEST):
+                batch = [each for each in some if each not in self._refused]
                 for account, code, message in await self._spares.run(
                     MigrateCharacters(build, batch, withdrawn, for_real)
                 ):
@@ -48,6 +50,4 @@ class CharacterMigration:
 
 
 def _schema(manifest: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
-    classes = [each for kind in manifest["kinds"].values() for each in kind["schema"]["entities"]]
-    fields = {field["name"]: field["type"] for each in classes for field in each["fields"] if field["character"]}
-    return manifest["version"], fields
+    return manifest["version"], character_types(manifest)

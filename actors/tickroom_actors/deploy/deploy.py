@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import REBUILT
+from tickroom_actors.base.batches import batched
 from tickroom_actors.base.errors import Moved, RoomGone, StoreUnavailable, Unavailable
 from tickroom_actors.base.tasks import clock
 from tickroom_actors.client.rooms import Rooms
@@ -22,8 +21,6 @@ from tickroom_actors.store import Store
 from tickroom_actors.store.builds import needs_pybullet
 from tickroom_actors.store.lifecycle import RoomState
 from tickroom_actors.store.records import RoomRecord
-
-T = TypeVar("T")
 
 SLEEPING_SAMPLE = 100
 ROOMS_A_REQUEST = 4
@@ -112,7 +109,7 @@ class Deploy:
             raise TickroomError("deploy_refused", message)
 
     async def _rehearse_rooms(self, rooms: list[RoomRecord], *, and_back: bool = False) -> None:
-        for batch in _batches(rooms, ROOMS_A_REQUEST):
+        for batch in batched(rooms, ROOMS_A_REQUEST):
             by_id = {room.id: room for room in batch}
             withdrawn = sorted({room.save_build for room in batch}.union(self._leaving).intersection(self._withdrawn))
             for room, code, message in await self._spares.run(
@@ -197,7 +194,7 @@ class Deploy:
         for _ in range(MAX_PASSES):
             rooms = await self._unmoved()
             awake = [room for room in rooms if room.was_running]
-            for batch in _batches([room for room in rooms if not room.was_running], SLEEPERS_AT_ONCE):
+            for batch in batched([room for room in rooms if not room.was_running], SLEEPERS_AT_ONCE):
                 await asyncio.gather(*map(self._move, batch))
             for done, room in enumerate(awake):
                 self._wanted[:] = [self._build] * min(SPARES_AHEAD, len(awake) - done)
@@ -218,7 +215,3 @@ class Deploy:
         else:
             self._progress.moved += room.was_running
             self._progress.sleeping += not room.was_running
-
-
-def _batches(items: Sequence[T], size: int) -> Iterator[list[T]]:
-    return (list(items[start : start + size]) for start in range(0, len(items), size))

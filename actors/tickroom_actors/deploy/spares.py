@@ -82,7 +82,7 @@ class Spares:
 
     async def _fitting(self, build: str) -> list[HostInfo]:
         """In the order in which rooms claim them."""
-        spares = [host for host in await self._store.hosts.living() if not host.rooms and not host.reserved]
+        spares = [host for host in await self._store.hosts.living() if host.is_spare]
         return sorted(
             (host for host in spares if host.build in ("", build)), key=lambda host: (not host.build, host.id)
         )

@@ -28,6 +28,12 @@ def needs_pybullet(manifest: Mapping[str, Any]) -> bool:
     return any("rigid" in kind["systems"] for kind in manifest["kinds"].values())
 
 
+def character_types(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """By name, the described type of each field that travels with a character."""
+    classes = [each for kind in manifest["kinds"].values() for each in kind["schema"]["entities"]]
+    return {field["name"]: field["type"] for each in classes for field in each["fields"] if field["character"]}
+
+
 class Builds:
     def __init__(self, redis: Backend) -> None:
         self._redis = redis

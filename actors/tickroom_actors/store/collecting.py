@@ -13,6 +13,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
+from tickroom_actors.base.batches import batched
 from tickroom_actors.store import Store, keys
 from tickroom_actors.store.builds import ASSET, COLLECTING, PIN
 from tickroom_actors.store.replays import MAX_GAME_BYTES, Listed
@@ -62,8 +63,8 @@ async def _trim_replays(store: Store, game: str, most_bytes: int) -> AsyncIterat
 
 async def _used_by_rooms(store: Store) -> set[str]:
     records, used = await store.redis.scan(keys.ROOM_PATTERN), set[str]()
-    for start in range(0, len(records), BATCH):
-        reads = [("HMGET", key, "build", "save_build", "kept_builds") for key in records[start : start + BATCH]]
+    for some in batched(records, BATCH):
+        reads = [("HMGET", key, "build", "save_build", "kept_builds") for key in some]
         for values in await store.redis.call_many(reads):
             used.update(b" ".join(filter(None, values)).decode().split())
     return used

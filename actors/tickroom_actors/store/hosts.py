@@ -73,6 +73,10 @@ class HostInfo(NamedTuple):
     def pid(self) -> int:
         return self.endpoint.pid
 
+    @property
+    def is_spare(self) -> bool:
+        return not self.rooms and not self.reserved
+
 
 class Hosts:
     def __init__(self, redis: Backend) -> None:

@@ -13,6 +13,7 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 from tickroom.sim.outcome import Call, Effect, HandBack, Listed, ProfileChange, Rated, Requeue, Result, Score, Transfer
+from tickroom_actors.base.batches import batched
 from tickroom_actors.store import keys
 from tickroom_actors.store.backend import SCRIPTS, Backend
 from tickroom_actors.store.jobs import Job, call_lane
@@ -68,13 +69,12 @@ class Outbox:
     async def flush(self, room: RoomRecord) -> None:
         """Delivers all that is in the room's outbox now."""
         effects = await self._redis.call("LRANGE", keys.room(room.id)[2], 0, -1)
-        for start in range(0, len(effects), BATCH):
-            await self.deliver(room, effects[start : start + BATCH])
+        for some in batched(effects, BATCH):
+            await self.deliver(room, some)
 
     async def flush_all(self, rooms: Sequence[RoomRecord]) -> None:
         """For many rooms, of which few have anything to deliver."""
-        for start in range(0, len(rooms), LOOKED_AT_ONCE):
-            some = rooms[start : start + LOOKED_AT_ONCE]
+        for some in batched(rooms, LOOKED_AT_ONCE):
             lengths = await self._redis.call_many([("LLEN", keys.room(room.id)[2]) for room in some])
             for room in compress(some, lengths):
                 await self.flush(room)

@@ -28,7 +28,7 @@ _COUNTERS = (  # the metric, the total that it shows, that total's unit, and wha
 
 async def capacity(store: Store, hosts: Sequence[HostInfo]) -> str:
     """Whether a room could start now, or once the warden has started an actor for it."""
-    if any(map(_is_spare, hosts)):
+    if any(host.is_spare for host in hosts):
         return "available"
     if not hosts:
         return "none"
@@ -57,7 +57,7 @@ async def survey(store: Store) -> dict[str, Any]:
 
 def _node(name: str, hosts: Sequence[HostInfo], rooms: Sequence[RoomRecord]) -> dict[str, Any]:
     own = [room for room in rooms if room.owner and room.owner.node == name]
-    spares = sum(_is_spare(host) for host in hosts if host.node == name)
+    spares = sum(host.is_spare for host in hosts if host.node == name)
     return {"name": name, "rooms": len(own), "players": sum(room.players for room in own), "spares": spares}
 
 
@@ -72,10 +72,6 @@ async def _game(store: Store, game: str, build: str, rooms: Sequence[RoomRecord]
         "players": sum(room.players for room in rooms),
         "builds": [{"id": each, "rooms": running[each]} for each in dict.fromkeys([build, *running])],
     }
-
-
-def _is_spare(host: HostInfo) -> bool:
-    return not host.rooms and not host.reserved
 
 
 async def metrics(store: Store) -> bytes:

@@ -11,6 +11,7 @@ from tickroom.rules.json_form import to_base64, to_json
 from tickroom.rules.standing import Rating
 from tickroom.sim.seats import read_character
 from tickroom_actors.base.errors import RoomGone
+from tickroom_actors.store.builds import character_types
 from tickroom_actors.store.homes import Home
 from tickroom_gateway.api import schemas
 from tickroom_gateway.api.route import ApiCall, Routes, Who
@@ -143,9 +144,7 @@ async def _describe(call: ApiCall, game: str, home: Home) -> dict[str, Any]:
 
 
 def _fields(character: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
-    classes = [each for kind in manifest["kinds"].values() for each in kind["schema"]["entities"]]
-    types = {field["name"]: field["type"] for each in classes for field in each["fields"] if field["character"]}
-    current = types if character["version"] == manifest["version"] else {}
+    current = character_types(manifest) if character["version"] == manifest["version"] else {}
     return {name: _value(current.get(name), plain) for name, plain in character["fields"].items()}
 
 

@@ -114,7 +114,7 @@ class Stack:
             hosts = await self.store.hosts.list()
         except StoreUnavailable:
             return "Redis to answer"
-        warm = [host for host in hosts if host.build and not (host.rooms or host.reserved) and host.age_ms < MISSING_MS]
+        warm = [host for host in hosts if host.build and host.is_spare and host.age_ms < MISSING_MS]
         return None if len(warm) >= self._spares - 1 else "spares to load the game"  # the last spare stays cold
 
     def leader(self) -> Part | None:

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 
+from tickroom_actors.base.batches import batched
 from tickroom_actors.store import keys, standings
 from tickroom_actors.store.archive import values
 from tickroom_actors.store.archive.format import Record
@@ -28,8 +29,8 @@ class Copier:
         self._last_results: dict[bytes, bytes] = {}  # by stream, the newest id that the file has
 
     async def copy(self, wanted: Sequence[bytes], batch: int) -> Records:
-        for start in range(0, len(wanted), batch):
-            async for records in self.shard.read(wanted[start : start + batch]):
+        for some in batched(wanted, batch):
+            async for records in self.shard.read(some):
                 yield self._noted(records)
 
     async def copy_again(self, changed: Sequence[bytes], batch: int) -> Records:
@@ -50,8 +51,7 @@ class Copier:
             yield records
 
     async def _scores(self, board: bytes, accounts: Sequence[bytes]) -> AsyncIterator[Record]:
-        for start in range(0, len(accounts), values.ITEMS_AT_ONCE):
-            some = accounts[start : start + values.ITEMS_AT_ONCE]
+        for some in batched(accounts, values.ITEMS_AT_ONCE):
             scores = [score or values.NO_SCORE for score in await self.shard.call("ZMSCORE", board, *some)]
             yield Record(board, 0, [b"zset", [word for pair in zip(some, scores, strict=True) for word in pair]], True)
 

@@ -9,6 +9,7 @@ from typing import IO
 from redis import exceptions
 
 from tickroom.errors import TickroomError
+from tickroom_actors.base.batches import batched
 from tickroom_actors.store import Store, jobs, keys, standings
 from tickroom_actors.store.archive import values
 from tickroom_actors.store.archive.format import Contents, Record, record_at, survey
@@ -29,10 +30,8 @@ async def restore(store: Store, file: IO[bytes]) -> dict[str, int]:
         stages[_stage(key)].append(offsets)
     for stage in stages:
         stage.sort()
-        for start in range(0, len(stage), AT_ONCE):
-            await asyncio.gather(
-                *(_restore_key(store, file, each, contents) for each in stage[start : start + AT_ONCE])
-            )
+        for some in batched(stage, AT_ONCE):
+            await asyncio.gather(*(_restore_key(store, file, each, contents) for each in some))
     await store.index.rebuild()
     await store.redis.call("DEL", _UNDERWAY)
     return count(contents)
