@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import gzip
 import io
 import json
 import shutil
 import tarfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from tickroom.errors import TickroomError
+from tickroom_cli.files import writing
 
 _NPM_TIME = 499_162_500  # which npm gives every file, so that the same contents are the same bytes
 
@@ -45,7 +44,7 @@ class Package:
                 member = tarfile.TarInfo(f"package/{name}")
                 member.size, member.mtime = len(data), _NPM_TIME
                 tar.addfile(member, io.BytesIO(data))
-        with _writing(file):
+        with writing(file):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(gzip.compress(archive.getvalue(), mtime=0))
         return file
@@ -53,7 +52,7 @@ class Package:
     def install(self, project: Path) -> Path:
         """Replaces the one that is there, as npm would."""
         target = project / "node_modules" / "tickroom"
-        with _writing(target):
+        with writing(target):
             if target.is_symlink():
                 target.unlink()
             elif target.exists():
@@ -62,11 +61,3 @@ class Package:
                 (target / name).parent.mkdir(parents=True, exist_ok=True)
                 (target / name).write_bytes(data)
         return target
-
-
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TickroomError("file_unwritable", f"{path} cannot be written: {error.strerror}.") from None

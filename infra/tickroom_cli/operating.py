@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import quote, urlencode
 
 import click
 
 from tickroom.errors import TickroomError
+from tickroom.wire.paths import api_path
 from tickroom_cli.output import json_option, print_json, printable, progress
 from tickroom_cli.remote import Remote, url_option
 
@@ -39,7 +39,10 @@ def remote_command(action: Callable[..., Report]) -> Callable[..., None]:
     @functools.wraps(action)
     def run(url: str | None, as_json: bool, **arguments: Any) -> None:
         answer, text = action(Remote(url), **arguments)
-        print_json(answer) if as_json else click.echo(printable(text))
+        if as_json:
+            print_json(answer)
+        else:
+            click.echo(printable(text))
         for room, error in answer.get("failed", {}).items():
             progress(f"Room {room}: {error['message']} [{error['code']}]")
         if answer.get("failed"):
@@ -48,15 +51,10 @@ def remote_command(action: Callable[..., Report]) -> Callable[..., None]:
     return run
 
 
-def path(*parts: str, **query: Any) -> str:
-    given = urlencode({name: value for name, value in query.items() if value is not None})
-    return "/v1/" + "/".join(quote(part, safe="") for part in parts) + (given and f"?{given}")
-
-
 def pages(remote: Remote, key: str, *parts: str, **query: Any) -> Iterator[Any]:
     cursor = None
     while True:
-        page = remote.request("GET", path(*parts, **query, cursor=cursor))
+        page = remote.request("GET", api_path(*parts, **query, cursor=cursor))
         yield from page[key]
         if not (cursor := page.get("next")):
             return
@@ -64,7 +62,7 @@ def pages(remote: Remote, key: str, *parts: str, **query: Any) -> Iterator[Any]:
 
 def tunables(remote: Remote, build: str, settings: Sequence[str]) -> dict[str, Any]:
     """NAME=VALUE, read as the type that the build declares. An empty value stands for the build's own."""
-    declared = remote.request("GET", path("builds", build, "tunables"))["tunables"]
+    declared = remote.request("GET", api_path("builds", build, "tunables"))["tunables"]
     texts = {each["name"] for each in declared if each["type"] == "str"}
     values = {}
     for setting in settings:

@@ -59,3 +59,8 @@ def guess(described: Mapping[str, Any], rng: Random, entities: Sequence[int] = (
 def _ends(described: Mapping[str, Any]) -> tuple[float, float]:
     low, high = described["min"], described["max"]
     return min(high, max(low, -_FAR)), max(low, min(high, _FAR))
+
+
+def guess_arguments(command: Mapping[str, Any], rng: Random, ids: Sequence[int]) -> Any:
+    """For a command, as a schema describes it."""
+    return guess({"t": "record", "fields": command["arguments"]}, rng, ids)

@@ -23,7 +23,7 @@ from tickroom.sim.simulation import Simulation
 from tickroom.wire.hub import Hub, Send
 from tickroom.wire.session import Session
 from tickroom_cli.checking.findings import Findings, Problem
-from tickroom_cli.checking.guesses import guess
+from tickroom_cli.checking.guesses import guess, guess_arguments
 from tickroom_cli.checking.outside import reaches_outside, watching
 from tickroom_cli.checking.prediction import Predictor
 from tickroom_cli.checking.script import Script, Step
@@ -128,7 +128,7 @@ class Table:
             return
         seated = self._step(False, [journal.Join("checker-watching", guest=False, spectator=True)]).answers[0]
         for seq, name in enumerate([] if seated.error else sorted(commands) * 3, 1):
-            arguments = guess({"t": "record", "fields": commands[name]["arguments"]}, self._rng, list(self._sim.ids()))
+            arguments = guess_arguments(commands[name], self._rng, list(self._sim.ids()))
             self._step(False, [journal.Command(seated.value, seq, name, arguments)])
 
     def _tick(self) -> None:
@@ -152,7 +152,7 @@ class Table:
             session.send(self._sim.world.kind.codec.random(rng))
         if commands and rng.random() < self._step_ms / 1000:
             name = rng.choice(sorted(commands))
-            arguments = guess({"t": "record", "fields": commands[name]["arguments"]}, rng, list(self._sim.ids()))
+            arguments = guess_arguments(commands[name], rng, list(self._sim.ids()))
             session.command(name, arguments)
 
     def _step(self, tick: bool, arrivals: Any, inputs: Any = ()) -> Outcome:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tickroom.errors import TickroomError
+from tickroom_cli.files import writing
 from tickroom_cli.output import json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -119,10 +119,8 @@ def _npz(level: BakedLevel) -> bytes:
 
 
 def _write(out: Path, data: bytes) -> None:
-    try:
+    with writing(out):
         out.write_bytes(data)
-    except OSError as error:
-        raise TickroomError("file_unwritable", f"{out} cannot be written: {error.strerror}.") from None
 
 
 def _report(level: BakedLevel) -> dict[str, Any]:

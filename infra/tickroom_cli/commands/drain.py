@@ -9,7 +9,7 @@ import time
 import click
 
 from tickroom.errors import TickroomError
-from tickroom_cli.operating import path
+from tickroom.wire.paths import api_path
 from tickroom_cli.output import json_option, print_json
 from tickroom_cli.remote import Remote, url_option
 from tickroom_cli.service import open_store
@@ -49,13 +49,14 @@ def command(node: str, url: str | None, redis_url: str | None, undo: bool, patie
 
 
 def _through_gateway(remote: Remote, node: str, undo: bool, patience_s: float) -> int:
-    left: int = remote.request("DELETE" if undo else "PUT", path("nodes", node, "drain"))["rooms"]
+    left: int = remote.request("DELETE" if undo else "PUT", api_path("nodes", node, "drain"))["rooms"]
     fewest, deadline = math.inf, math.inf
     while left and not undo and time.monotonic() <= deadline:
         if left < fewest:
             fewest, deadline = left, time.monotonic() + patience_s
         time.sleep(_POLL_S)
-        left = sum(each["rooms"] for each in remote.request("GET", path("cluster"))["nodes"] if each["name"] == node)
+        nodes = remote.request("GET", api_path("cluster"))["nodes"]
+        left = sum(each["rooms"] for each in nodes if each["name"] == node)
     return 0 if undo else left
 
 

@@ -73,7 +73,10 @@ def command(
 
     plan = Plan(list(dict.fromkeys(faults)) or _NAMES, rounds, players, play, patience, seed, options, claims)
     report = drill_game(folder, plan, keep)
-    print_json(report) if as_json else print_report(report)
+    if as_json:
+        print_json(report)
+    else:
+        print_report(report)
     if not report["ok"]:
         raise SystemExit(1)
 

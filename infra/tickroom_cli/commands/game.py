@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
+from tickroom.wire.paths import api_path
 from tickroom_cli.operating import (
     Duration,
     Report,
     confirm,
     moment,
     pages,
-    path,
     remote_command,
     rooms_in,
     tunables,
@@ -36,7 +36,7 @@ def command() -> None:
 @remote_command
 def close(remote: Remote, game: str, reason: str | None) -> Report:
     """Refuse every join. Those who have a seat play on."""
-    return remote.request("POST", path("games", game, "close"), {"reason": reason}), f"{game} is closed to joins."
+    return remote.request("POST", api_path("games", game, "close"), {"reason": reason}), f"{game} is closed to joins."
 
 
 @command.command("open")
@@ -44,7 +44,7 @@ def close(remote: Remote, game: str, reason: str | None) -> Report:
 @remote_command
 def reopen(remote: Remote, game: str) -> Report:
     """Take joins again."""
-    return remote.request("POST", path("games", game, "open")), f"{game} is open."
+    return remote.request("POST", api_path("games", game, "open")), f"{game} is open."
 
 
 @command.command()
@@ -55,7 +55,7 @@ def reopen(remote: Remote, game: str) -> Report:
 @remote_command
 def ban(remote: Remote, game: str, account: str, reason: str | None, for_s: int | None) -> Report:
     """Keep an account out, and remove it from the rooms that are awake."""
-    done = remote.request("PUT", path("games", game, "bans", account), {"reason": reason, "for_s": for_s})
+    done = remote.request("PUT", api_path("games", game, "bans", account), {"reason": reason, "for_s": for_s})
     return done, f"{account} is banned, and was removed from {rooms_in(done)}."
 
 
@@ -65,7 +65,7 @@ def ban(remote: Remote, game: str, account: str, reason: str | None, for_s: int 
 @remote_command
 def unban(remote: Remote, game: str, account: str) -> Report:
     """Lift a ban."""
-    return remote.request("DELETE", path("games", game, "bans", account)), f"{account} may join again."
+    return remote.request("DELETE", api_path("games", game, "bans", account)), f"{account} may join again."
 
 
 @command.command()
@@ -93,7 +93,7 @@ def _until(ban: dict[str, Any]) -> str | None:
 @remote_command
 def message(remote: Remote, game: str, text: str) -> Report:
     """Show a line of text in every room that is awake."""
-    done = remote.request("POST", path("games", game, "message"), {"text": text})
+    done = remote.request("POST", api_path("games", game, "message"), {"text": text})
     return done, f"Sent to {rooms_in(done)}."
 
 
@@ -103,8 +103,8 @@ def message(remote: Remote, game: str, text: str) -> Report:
 @remote_command
 def tune(remote: Remote, game: str, settings: Sequence[str]) -> Report:
     """Change tunables in every room that is awake. New rooms take the build's."""
-    values = tunables(remote, remote.request("GET", path("games", game, "deploys"))["current"], settings)
-    done = remote.request("POST", path("games", game, "tune"), {"tunables": values})
+    values = tunables(remote, remote.request("GET", api_path("games", game, "deploys"))["current"], settings)
+    done = remote.request("POST", api_path("games", game, "tune"), {"tunables": values})
     return done, f"Tuned {rooms_in(done)}."
 
 
@@ -113,7 +113,7 @@ def tune(remote: Remote, game: str, settings: Sequence[str]) -> Report:
 @remote_command
 def errors(remote: Remote, game: str) -> Report:
     """List the last week's errors in all of a game's rooms, by file and line."""
-    found = remote.request("GET", path("games", game, "errors"))
+    found = remote.request("GET", api_path("games", game, "errors"))
     rows = [
         (f"{each['file']}:{each['line']}", each["count"], moment(each["last_ms"]), each["rooms"][0], each["message"])
         for each in found["errors"]
@@ -133,7 +133,7 @@ def expire(remote: Remote, game: str, idle_s: int, dry_run: bool, yes: bool) -> 
     done: dict[str, Any] = {"rooms": [], "failed": {}}
     body = {"idle_s": idle_s, "dry_run": dry_run, "cursor": ""}
     while body["cursor"] is not None:
-        page = remote.request("POST", path("games", game, "expire"), body)
+        page = remote.request("POST", api_path("games", game, "expire"), body)
         done["rooms"] += page["rooms"]
         done["failed"] |= page["failed"]
         body["cursor"] = page["next"]

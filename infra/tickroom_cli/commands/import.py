@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from tickroom_cli.operating import Report, path, remote_command
+from tickroom.wire.paths import api_path
+from tickroom_cli.operating import Report, remote_command
 from tickroom_cli.remote import Remote
 
 _PATIENCE_S = 3600
@@ -18,5 +19,5 @@ _PATIENCE_S = 3600
 def command(remote: Remote, file: Path) -> Report:
     """Load an export into a cluster that has no rooms, characters or ratings."""
     with file.open("rb") as opened:
-        counts = remote.request("POST", path("import"), opened, patience_s=_PATIENCE_S)
+        counts = remote.request("POST", api_path("import"), opened, patience_s=_PATIENCE_S)
     return counts, f"Imported {counts['rooms']} rooms and {counts['characters']} characters."

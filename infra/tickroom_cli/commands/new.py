@@ -12,6 +12,7 @@ import click
 
 from tickroom.errors import TickroomError
 from tickroom.starters import STARTERS, starter_folder
+from tickroom_cli.files import writing
 from tickroom_cli.output import json_option, print_json, printable
 
 
@@ -23,13 +24,11 @@ def command(folder: Path, starter: str, as_json: bool) -> None:
     """Start a game, with a test, in a new folder."""
     title = folder.resolve().name
     game = re.sub(r"[^a-z0-9_]+", "-", title.lower()).lstrip("0123456789_-")[:40].rstrip("-") or "game"
-    try:
+    with writing(folder):
         if folder.exists() and any(not each.name.startswith(".") for each in folder.iterdir()):
             raise TickroomError("folder_not_empty", f"{folder} is not empty. Name a new folder.")
         _copy(starter_folder(starter), folder)
         _set_keys(folder / "game.toml", {"id": game, "title": title})
-    except OSError as error:
-        raise TickroomError("file_unwritable", f"{folder} cannot be written: {error.strerror}.") from None
     if as_json:
         print_json({"game": game, "folder": str(folder), "from": starter})
         return

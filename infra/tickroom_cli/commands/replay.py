@@ -7,14 +7,14 @@ import contextlib
 import os
 import sys
 import tempfile
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 import click
 
 from tickroom.errors import TickroomError
+from tickroom.wire.paths import api_path
+from tickroom_cli.operating import moment
 from tickroom_cli.output import json_option, print_json, print_table, printable, progress
 from tickroom_cli.remote import Remote, url_option
 
@@ -119,12 +119,8 @@ async def _show(player: Player, port: int) -> None:
 
 
 def _list(remote: Remote, game: str, as_json: bool) -> None:
-    replays = remote.request("GET", f"/v1/games/{quote(game, safe='')}/replays?limit=500")["replays"]
+    replays = remote.request("GET", api_path("games", game, "replays", limit=500))["replays"]
     if as_json:
         return print_json({"replays": replays})
-    rows = [(each["room"], _time(each["first_ms"]), _time(each["last_ms"]), f"{each['bytes']:,}") for each in replays]
+    rows = [(each["room"], moment(each["first_ms"]), moment(each["last_ms"]), f"{each['bytes']:,}") for each in replays]
     print_table(("room", "from (UTC)", "to", "bytes"), rows)
-
-
-def _time(ms: int) -> str:
-    return datetime.fromtimestamp(ms / 1000, UTC).strftime("%Y-%m-%d %H:%M:%S")

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from urllib.parse import quote
-
 import click
 
+from tickroom.wire.paths import api_path
 from tickroom_cli.following import follow, report
 from tickroom_cli.operating import confirm, yes_option
 from tickroom_cli.output import json_option, print_json
@@ -29,9 +28,14 @@ def command(game: str | None, build: str | None, room: str | None, yes: bool, ur
     remote = Remote(url)
     if room:
         confirm(f"Rewind room {room}? All that happened in it since its last migration is lost.", yes)
-        kept = remote.request("POST", f"/v1/rooms/{quote(room, safe='')}/restore")
-        print_json(kept) if as_json else click.echo(f"The room is back at tick {kept['tick']}, on {kept['build']}.")
-        return
-    path = f"/v1/games/{quote(game or '', safe='')}/rollback"
-    deploy = follow(remote, remote.request("POST", path, {"build": build}))
+        return _restore(remote, room, as_json)
+    deploy = follow(remote, remote.request("POST", api_path("games", game or "", "rollback"), {"build": build}))
     report(deploy, f"Rolled {game} back to build {deploy['build']}.", as_json)
+
+
+def _restore(remote: Remote, room: str, as_json: bool) -> None:
+    kept = remote.request("POST", api_path("rooms", room, "restore"))
+    if as_json:
+        print_json(kept)
+    else:
+        click.echo(f"The room is back at tick {kept['tick']}, on {kept['build']}.")

@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from tickroom.errors import TickroomError
-from tickroom_cli.operating import Report, confirm, moment, path, remote_command, tunables, yes_option
+from tickroom.wire.paths import api_path
+from tickroom_cli.operating import Report, confirm, moment, remote_command, tunables, yes_option
 from tickroom_cli.output import format_table, json_option, one_line, progress
 from tickroom_cli.remote import Remote, url_option
 
@@ -32,7 +33,7 @@ def command() -> None:
 @remote_command
 def inspect(remote: Remote, room: str) -> Report:
     """Show a room's seats and its whole state, hidden fields included."""
-    found = remote.request("GET", path("rooms", room))
+    found = remote.request("GET", api_path("rooms", room))
     lines = [one_line(f"{key}: {value}") for key, value in found.items() if key != "contents" and value is not None]
     if contents := found["contents"]:
         lines += ["", format_table(_SEAT_COLUMNS, ([seat[key] for key in _SEAT_COLUMNS] for seat in contents["seats"]))]
@@ -54,7 +55,7 @@ def log(room: str, errors: bool, follow: bool, lines: int, url: str | None, as_j
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             try:
-                asked = path(
+                asked = api_path(
                     "rooms", room, "errors" if errors else "log", cursor=cursor, limit=500 if cursor else lines
                 )
                 page, failing = remote.request("GET", asked), False
@@ -88,7 +89,7 @@ def _line(item: Mapping[str, Any]) -> str:
 @remote_command
 def kick(remote: Remote, room: str, account: str | None, seat: int | None, reason: str | None) -> Report:
     """Remove a player, who may join again."""
-    done = remote.request("POST", path("rooms", room, "kick"), {"account": account, "seat": seat, "reason": reason})
+    done = remote.request("POST", api_path("rooms", room, "kick"), {"account": account, "seat": seat, "reason": reason})
     return done, f"Freed seat {', '.join(map(str, done['seats']))}."
 
 
@@ -99,7 +100,7 @@ def kick(remote: Remote, room: str, account: str | None, seat: int | None, reaso
 @remote_command
 def message(remote: Remote, room: str, text: str, seat: int | None) -> Report:
     """Show a room's players a line of text."""
-    return remote.request("POST", path("rooms", room, "message"), {"text": text, "seat": seat}), "Sent."
+    return remote.request("POST", api_path("rooms", room, "message"), {"text": text, "seat": seat}), "Sent."
 
 
 @command.command()
@@ -108,8 +109,8 @@ def message(remote: Remote, room: str, text: str, seat: int | None) -> Report:
 @remote_command
 def tune(remote: Remote, room: str, settings: Sequence[str]) -> Report:
     """Change a room's tunables. NAME= gives one its build's value again."""
-    values = tunables(remote, remote.request("GET", path("rooms", room))["build"], settings)
-    done = remote.request("POST", path("rooms", room, "tune"), {"tunables": values})
+    values = tunables(remote, remote.request("GET", api_path("rooms", room))["build"], settings)
+    done = remote.request("POST", api_path("rooms", room, "tune"), {"tunables": values})
     return done, "\n".join(f"{name} = {json.dumps(value)}" for name, value in done["tunables"].items())
 
 
@@ -119,7 +120,7 @@ def tune(remote: Remote, room: str, settings: Sequence[str]) -> Report:
 @remote_command
 def sleep(remote: Remote, room: str, force: bool) -> Report:
     """Save a room, and free its process."""
-    return _state(remote.request("POST", path("rooms", room, "sleep"), {"force": force}))
+    return _state(remote.request("POST", api_path("rooms", room, "sleep"), {"force": force}))
 
 
 @command.command()
@@ -127,7 +128,7 @@ def sleep(remote: Remote, room: str, force: bool) -> Report:
 @remote_command
 def wake(remote: Remote, room: str) -> Report:
     """Start a room, though nobody has joined."""
-    return _state(remote.request("POST", path("rooms", room, "wake")))
+    return _state(remote.request("POST", api_path("rooms", room, "wake")))
 
 
 @command.command()
@@ -138,7 +139,7 @@ def wake(remote: Remote, room: str) -> Report:
 def end(remote: Remote, room: str, reason: str | None, yes: bool) -> Report:
     """End a room for good. Its characters go home."""
     confirm(f"End room {room} for good?", yes)
-    return _state(remote.request("POST", path("rooms", room, "end"), {"reason": reason}))
+    return _state(remote.request("POST", api_path("rooms", room, "end"), {"reason": reason}))
 
 
 @command.command()
@@ -148,7 +149,7 @@ def end(remote: Remote, room: str, reason: str | None, yes: bool) -> Report:
 def delete(remote: Remote, room: str, yes: bool) -> Report:
     """End a room, and erase its save, journal and log."""
     confirm(f"Delete room {room}?", yes)
-    return remote.request("DELETE", path("rooms", room)), f"Room {room} is deleted."
+    return remote.request("DELETE", api_path("rooms", room)), f"Room {room} is deleted."
 
 
 @command.command()
@@ -156,7 +157,7 @@ def delete(remote: Remote, room: str, yes: bool) -> Report:
 @remote_command
 def resume(remote: Remote, room: str) -> Report:
     """Let a room that was set aside run again, from its last verified tick."""
-    return _state(remote.request("POST", path("rooms", room, "resume")))
+    return _state(remote.request("POST", api_path("rooms", room, "resume")))
 
 
 @command.command()
@@ -166,7 +167,7 @@ def resume(remote: Remote, room: str) -> Report:
 def release(remote: Remote, room: str, yes: bool) -> Report:
     """End a room that was set aside, and free its characters as they were before it."""
     confirm(f"End room {room}? Its characters lose what they gained there.", yes)
-    return _state(remote.request("POST", path("rooms", room, "release")))
+    return _state(remote.request("POST", api_path("rooms", room, "release")))
 
 
 @command.command()
@@ -174,7 +175,7 @@ def release(remote: Remote, room: str, yes: bool) -> Report:
 @remote_command
 def spectate(remote: Remote, room: str) -> Report:
     """Take a spectator's seat, and print the address that shows it."""
-    seat = remote.request("POST", path("rooms", room, "spectate"))
+    seat = remote.request("POST", api_path("rooms", room, "spectate"))
     return seat, remote.url + seat["path"]
 
 

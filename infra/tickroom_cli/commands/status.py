@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import click
 
-from tickroom_cli.operating import Report, path, remote_command
+from tickroom.wire.paths import api_path
+from tickroom_cli.operating import Report, remote_command
 from tickroom_cli.output import format_table
 from tickroom_cli.remote import Remote
 
@@ -16,7 +17,7 @@ _GAMES = ("id", "build", "awake", "resting", "players", "closed")
 @remote_command
 def command(remote: Remote) -> Report:
     """Show the nodes and the games, with their rooms and players."""
-    cluster = remote.request("GET", path("cluster"))
+    cluster = remote.request("GET", api_path("cluster"))
     summary = (
         f"{'A warden leads' if cluster['warden'] else 'No warden is running'}. Capacity: {cluster['capacity']}."
         f" Rooms waiting for a host: {cluster['waiting']}. Rooms set aside: {cluster['aside']}."

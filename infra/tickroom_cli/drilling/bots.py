@@ -13,7 +13,7 @@ from tickroom.bundle.build import Build
 from tickroom.client import Seat, join
 from tickroom.errors import TickroomError
 from tickroom.wire.inputs import InputCodec
-from tickroom_cli.checking.guesses import guess
+from tickroom_cli.checking.guesses import guess, guess_arguments
 from tickroom_cli.drilling.evidence import Stay, now_ms
 
 STEER_S = 0.25
@@ -109,8 +109,8 @@ class Bot:
             await asyncio.sleep(self._rng.uniform(0, 2 * COMMAND_S))
             if commands := seat.game["schema"]["commands"]:
                 name = self._rng.choice(sorted(commands))
-                described = {"t": "record", "fields": commands[name]["arguments"]}
-                await self._command(seat, name, guess(described, self._rng, [each.id for each in seat.latest.entities]))
+                ids = [each.id for each in seat.latest.entities]
+                await self._command(seat, name, guess_arguments(commands[name], self._rng, ids))
 
     async def _command(self, seat: Seat, name: str, arguments: Mapping[str, Any]) -> str | None:
         """The code of its refusal, if any."""

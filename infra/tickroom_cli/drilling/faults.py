@@ -110,8 +110,11 @@ async def _full_cluster(scene: Scene) -> Blow:
 
 
 def _hit(part: Part, freeze: bool) -> Blow:
-    part.freeze() if freeze else part.kill()
-    return Blow(part.name, part.thaw if freeze else part.restart)
+    if freeze:
+        part.freeze()
+        return Blow(part.name, part.thaw)
+    part.kill()
+    return Blow(part.name, part.restart)
 
 
 CALM = "none"  # comes first, and is what the others compare with

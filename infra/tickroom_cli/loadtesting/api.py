@@ -15,7 +15,7 @@ import ssl
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
-from urllib.parse import SplitResult, quote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from tickroom.errors import TickroomError
 
@@ -58,10 +58,6 @@ class Api:
             with contextlib.suppress(ValueError):
                 return json.loads(answer)
         raise refusal(response.status, response.headers.get("Retry-After"), answer)
-
-
-def game_path(game: str, rest: str) -> str:
-    return f"/v1/games/{quote(game, safe='')}/{rest}"
 
 
 def connect(parts: SplitResult) -> socket.socket:

@@ -8,7 +8,7 @@ from random import Random
 from tickroom.wire.inputs import InputCodec
 from tickroom.wire.messages import MAX_PENDING_COMMANDS
 from tickroom.wire.session import Reply, Session
-from tickroom_cli.checking.guesses import guess
+from tickroom_cli.checking.guesses import guess_arguments
 
 STEER_EVERY_MS = 500
 
@@ -34,8 +34,8 @@ class Bot:
             self._command_ms = now_ms + self._pause_ms()
             if schema["commands"] and self._session.snapshot and len(self.commands) < MAX_PENDING_COMMANDS:
                 name = rng.choice(sorted(schema["commands"]))
-                described = {"t": "record", "fields": schema["commands"][name]["arguments"]}
-                arguments = guess(described, rng, [each.id for each in self._session.snapshot.entities])
+                ids = [each.id for each in self._session.snapshot.entities]
+                arguments = guess_arguments(schema["commands"][name], rng, ids)
                 self.commands[self._session.command(name, arguments)] = now_ms
 
     def waited_ms(self, reply: Reply, now_ms: float) -> float:

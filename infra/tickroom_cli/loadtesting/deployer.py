@@ -10,7 +10,7 @@ import gevent.util
 
 from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
-from tickroom_cli.loadtesting.api import game_path
+from tickroom.wire.paths import api_path
 from tickroom_cli.loadtesting.measures import Measure
 from tickroom_cli.loadtesting.plan import TIDY_S
 from tickroom_cli.loadtesting.recorder import now_ms
@@ -72,7 +72,7 @@ class Operator(TickroomUser):
         asked_ms = now_ms()
         # Apart from this user, which the end of the run may kill before it knows whether a deploy has begun.
         ask = gevent.util.wrap_errors(TickroomError, self._remote.request)
-        self._asking = gevent.spawn(ask, "POST", game_path(self.plan.game, route), body)
+        self._asking = gevent.spawn(ask, "POST", api_path("games", self.plan.game, route), body)
         if isinstance(answer := self._asking.get(), TickroomError):
             raise answer
         deploy = self._settled(patience_s)["deploy"]
@@ -89,7 +89,7 @@ class Operator(TickroomUser):
         return deploys
 
     def _deploys(self) -> Any:
-        return self._remote.request("GET", game_path(self.plan.game, "deploys"))
+        return self._remote.request("GET", api_path("games", self.plan.game, "deploys"))
 
 
 def _copy_build(archive: bytes) -> tuple[str, bytes]:

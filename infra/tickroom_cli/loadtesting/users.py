@@ -12,7 +12,8 @@ from locust import User, task
 from locust.env import Environment
 
 from tickroom.errors import TickroomError
-from tickroom_cli.loadtesting.api import REQUEST_S, Api, RetryableError, game_path
+from tickroom.wire.paths import api_path
+from tickroom_cli.loadtesting.api import REQUEST_S, Api, RetryableError
 from tickroom_cli.loadtesting.generator import Generator
 from tickroom_cli.loadtesting.measures import Measure
 from tickroom_cli.loadtesting.recorder import now_ms
@@ -65,7 +66,8 @@ class TickroomUser(User):
 
     def rooms_in_play(self) -> list[Any]:
         plan = self.plan
-        listed = self.api.request("GET", game_path(plan.game, f"rooms?limit={500 if plan.room else 100}"))["rooms"]
+        path = api_path("games", plan.game, "rooms", limit=500 if plan.room else 100)
+        listed = self.api.request("GET", path)["rooms"]
         rooms = [each for each in listed if each["players"] and each["state"] == "live"]
         return [each for each in rooms if plan.room in ("", each["name"]) and plan.kind in ("", each["kind"])]
 
@@ -107,7 +109,7 @@ class SeatedUser(TickroomUser):
         seat = Seat(api, self.recorder, None if body.get("spectate") else self.plan.commands)
         self.doing, asked_ms = measure, now_ms()
         try:
-            size = seat.enter(api.request("POST", game_path(self.plan.game, "join"), body, token)["url"])
+            size = seat.enter(api.request("POST", api_path("games", self.plan.game, "join"), body, token)["url"])
             self.recorder.time(measure, now_ms() - asked_ms, size)
             self.doing = Measure.seat
             try:
@@ -173,7 +175,7 @@ class Recaller(SeatedUser):
         with self.visit(Measure.join, self.plan.join_body()) as seat:
             seat.play(self.stay_s())
             self.doing, asked_ms = Measure.recall, now_ms()
-            if self.api.request("POST", game_path(self.plan.game, "recall"), {}, self.sign_in())["room"]:
+            if self.api.request("POST", api_path("games", self.plan.game, "recall"), {}, self.sign_in())["room"]:
                 home_ms = now_ms()
                 if seat.until_closed(REQUEST_S) is None:
                     raise TickroomError("recall_ignored", "The character is home, but its seat is still open.")

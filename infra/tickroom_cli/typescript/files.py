@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tickroom.bundle.text import decode_text
 from tickroom.errors import BuildError, TickroomError
+from tickroom_cli.files import writing
 
 _FIRST_LINE = re.compile(r'// The types of the game "([\w-]+)", written by `tickroom types`\.')
 
@@ -32,13 +33,11 @@ def write_types(file: Path, text: str) -> bool:
     """Returns whether the file changed."""
     if is_fresh(file, text):
         return False
-    try:
+    with writing(file):
         if file.is_file() and file.stat().st_size and not game_of(file):
             raise TickroomError("file_exists", f"{file} was not written by `tickroom types`. Name another file.")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(text.encode())
-    except OSError as error:
-        raise TickroomError("file_unwritable", f"{file} cannot be written: {error.strerror}.") from None
     return True
 
 

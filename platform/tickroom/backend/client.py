@@ -7,12 +7,12 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
-from urllib.parse import quote, urlencode
 
 import aiohttp
 
 from tickroom.backend.signatures import Results, from_json, read_results
 from tickroom.client.gateways import REQUEST_S, Gateways, RequestError
+from tickroom.wire.paths import api_path
 
 Fields = Mapping[str, Any]
 
@@ -44,7 +44,6 @@ class Backend:
         self.game = game
         self._urls = [url] if isinstance(url, str) else url
         self._token, self._timeout_s = token, timeout_s
-        self._game_path = f"/v1/games/{_escaped(game)}"
 
     async def __aenter__(self) -> Self:
         self._http = aiohttp.ClientSession()
@@ -61,7 +60,7 @@ class Backend:
     async def create_room(self, name: str, *, kind: str | None = None, options: Fields | None = None) -> RoomInfo:
         """Finds or creates a named room. `options` set fields of a new one."""
         body = {"room": name, "kind": kind, "options": options}
-        return from_json(RoomInfo, await self._request("POST", f"{self._game_path}/rooms", body))
+        return from_json(RoomInfo, await self._request("POST", self._path("rooms"), body))
 
     async def create_match(
         self,
@@ -74,40 +73,39 @@ class Backend:
     ) -> RoomInfo:
         """An unlisted room that only the accounts in `seats` can join, by its id. One `id` of yours makes one room."""
         body = {"id": id, "seats": seats, "kind": kind, "options": options, "reserve_s": reserve_s}
-        return from_json(RoomInfo, await self._request("POST", f"{self._game_path}/matches", body))
+        return from_json(RoomInfo, await self._request("POST", self._path("matches"), body))
 
     async def reserve(self, room: str, seats: Mapping[str, Fields], *, reserve_s: float | None = None) -> None:
         """Holds a seat for each account, or for none. The rules get an account's data as `seat.data`."""
         body = {"seats": seats, "reserve_s": reserve_s}
-        await self._request("POST", f"/v1/rooms/{_escaped(room)}/reservations", body)
+        await self._request("POST", api_path("rooms", room, "reservations"), body)
 
     async def command_room(self, room: str, name: str, arguments: Fields | None = None, *, id: str) -> Any:
         """Runs a `@backend_command` of the Room once for this `id`. Returns its reply, or raises its refusal."""
-        return await self._command(f"/v1/rooms/{_escaped(room)}", name, arguments, id)
+        return await self._command(api_path("rooms", room), name, arguments, id)
 
     async def command_character(self, account: str, name: str, arguments: Fields | None = None, *, id: str) -> Any:
         """The same for a Player's command, whether a room holds the character or not."""
-        return await self._command(self._account_path(account), name, arguments, id)
+        return await self._command(self._path("accounts", account), name, arguments, id)
 
     async def account(self, account: str) -> Account:
-        return from_json(Account, await self._request("GET", self._account_path(account)))
+        return from_json(Account, await self._request("GET", self._path("accounts", account)))
 
     async def results(self, cursor: str | None = None, *, limit: int = 100) -> Results:
-        query = urlencode({"cursor": cursor or "", "limit": limit})
-        return read_results(self.game, await self._request("GET", f"{self._game_path}/results?{query}"))
+        path = self._path("results", cursor=cursor or "", limit=limit)
+        return read_results(self.game, await self._request("GET", path))
 
     async def set_service(self, name: str, url: str, secret: str, *, results: bool = False) -> None:
         """Says where the rules' calls to `name` go, and whether results are pushed there. It needs `admin`."""
         body = {"url": url, "secret": secret, "results": results}
-        await self._request("PUT", f"{self._game_path}/services/{_escaped(name)}", body)
+        await self._request("PUT", self._path("services", name), body)
 
-    def _account_path(self, account: str) -> str:
-        return f"{self._game_path}/accounts/{_escaped(account)}"
+    def _path(self, *parts: str, **query: object) -> str:
+        return api_path("games", self.game, *parts, **query)
 
     async def _command(self, path: str, name: str, arguments: Fields | None, id: str) -> Any:
-        return (await self._request("POST", f"{path}/commands", {"id": id, "name": name, "arguments": arguments}))[
-            "value"
-        ]
+        answer = await self._request("POST", f"{path}/commands", {"id": id, "name": name, "arguments": arguments})
+        return answer["value"]
 
     async def _request(self, method: str, path: str, body: Fields | None = None) -> dict[str, Any]:
         clock = asyncio.get_running_loop().time
@@ -123,7 +121,3 @@ class Backend:
             self._gateways.rotate()
             await asyncio.sleep(wait_s)
             pause_s = min(2 * pause_s, 2)
-
-
-def _escaped(part: str) -> str:
-    return quote(part, safe="")

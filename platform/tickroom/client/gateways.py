@@ -7,12 +7,12 @@ import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote
 
 import aiohttp
 
 from tickroom.errors import TickroomError
 from tickroom.wire.messages import SUBPROTOCOLS
+from tickroom.wire.paths import api_path
 
 REQUEST_S = 20  # longer than a gateway's own deadline for a join
 RESUME_REQUEST_S = 5
@@ -64,7 +64,7 @@ class Gateways:
 
     async def join(self, game: str, request: Mapping[str, Any], token: str, timeout_s: float) -> dict[str, Any]:
         """The grant of a seat: its `room`, `seat` and `account`, and its `socket` or else the `url` of one."""
-        path = f"/v1/games/{quote(game, safe='')}"
+        path = api_path("games", game)
 
         async def ask(url: str) -> dict[str, Any]:
             grant = await self._join_by_socket(f"{url}{path}/socket", {"token": token, "join": request})

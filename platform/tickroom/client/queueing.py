@@ -9,12 +9,12 @@ import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 from tickroom.client.gateways import REQUEST_S, RequestError, may_pass, own_code
 from tickroom.client.joining import Joining
 from tickroom.client.seat import Seat
 from tickroom.errors import TickroomError
+from tickroom.wire.paths import api_path
 
 RETRY_S = 0.5
 CANCEL_S = 2
@@ -48,7 +48,7 @@ class Queueing:
 
     async def _room(self) -> str:
         joining = self._joining
-        path = f"/v1/games/{quote(joining.game, safe='')}/tickets/{secrets.token_hex(12)}"
+        path = api_path("games", joining.game, "tickets", secrets.token_hex(12))
         try:
             ticket = await self._insist("PUT", path, {"queue": self._queue, **joining.request}, joining.timeout_s)
             while True:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import quote, urlencode
 
 import aiohttp
 
 from tickroom.client.gateways import REQUEST_S, Gateways
+from tickroom.wire.paths import api_path
 
 
 async def leaderboard(
@@ -26,22 +26,17 @@ async def leaderboard(
     """The top of a leaderboard or a ladder, or the entries `around` an account (or "me"), or those of `accounts`."""
     listed = None if accounts is None else ",".join(accounts) or ","  # an empty list must not ask for the top
     asked = {"season": season, "limit": limit, "offset": offset, "around": around, "accounts": listed}
-    query = urlencode({name: value for name, value in asked.items() if value is not None})
-    return await _get(url, f"{_game(game)}/leaderboards/{quote(board, safe='')}?{query}", token, "entries")
+    return await _get(url, api_path("games", game, "leaderboards", board, **asked), token, "entries")
 
 
 async def profile(url: str | Sequence[str], game: str, *, token: str) -> dict[str, Any]:
     """The player's `name`, `counters`, `unlocks` and `ratings`."""
-    return await _get(url, f"{_game(game)}/profile", token, "ratings")
+    return await _get(url, api_path("games", game, "profile"), token, "ratings")
 
 
 async def my_rooms(url: str | Sequence[str], *, token: str) -> list[dict[str, Any]]:
     """Every room in which the player holds a seat. To go back to one, join its `game` with its `room` as `id`."""
     return list((await _get(url, "/v1/account/rooms", token, "rooms"))["rooms"])
-
-
-def _game(game: str) -> str:
-    return f"/v1/games/{quote(game, safe='')}"
 
 
 async def _get(url: str | Sequence[str], path: str, token: str | None, expected: str) -> dict[str, Any]:
