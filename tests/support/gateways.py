@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import socket
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -86,7 +86,7 @@ def table_build(**settings):
     return make_build(RULES, toml, {"view.js": "export default () => {};\n" * 200})
 
 
-eventually = partial(until, timeout=30)
+eventually = until
 
 
 async def notice(socket, kind):
