@@ -7,7 +7,9 @@ from support.gateways import open_front
 from support.hosts import LocalHosts
 from support.looks import PHONE, look_over
 from support.pages import new_tab, play
+from tickroom.bundle.builder import build_game
 from tickroom.client import join
+from tickroom.starters import starter_folder
 
 FINDER = "Code, link or room name"
 TWO_SEATS = ("seats = 12", "seats = 2")
@@ -137,9 +139,9 @@ async def test_each_refusal_and_ending_has_a_way_on(chromium, site):
 
 async def test_a_full_cluster_is_told_of_while_the_page_keeps_trying(chromium, redis_url):
     async with LocalHosts(redis_url, spares=0) as hosts, open_front(redis_url) as front:
-        await front.deploy()
+        await hosts.store.builds.publish(build_game(starter_folder("quiz")))
         tab = await new_tab(chromium, **PHONE)
-        await tab.page.goto(f"{front.url}/play/table?name=Ann")
+        await tab.page.goto(f"{front.url}/play/quiz?name=Ann")
         await expect(tab.page.locator("#notices")).to_have_text("The game is busy. Still trying to join…")
         await look_over(tab.page, "busy")
         hosts.spares = 1
