@@ -4,15 +4,18 @@ python scripts/train_with_rllib.py my-arena policy.npz
 """
 
 import argparse
+import logging
 import os
 import secrets
 import tempfile
 import time
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
+from tickroom import TickroomError
 from tickroom.agents import Network
 from tickroom.training import gym_env
 from tickroom_actors.cluster.ray_settings import import_ray
@@ -25,6 +28,7 @@ def configured(runners):
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
+    logging.getLogger("ray.rllib").setLevel(logging.ERROR)  # it would warn that its default API is in use
     return (
         PPOConfig()
         .environment("tickroom")
@@ -43,7 +47,8 @@ def configured(runners):
             use_kl_loss=False,
             clip_param=0.2,
         )
-        .debugging(seed=0, log_sys_usage=False)
+        .fault_tolerance(restart_failed_env_runners=False)  # a mistake in agent.py would fail each new runner too
+        .debugging(seed=0, log_sys_usage=False, log_level="ERROR")
     )
 
 
@@ -71,6 +76,7 @@ def train(make_env, arguments):
         print(f"{time.monotonic() - started:4.0f} s, {steps:9,.0f} steps: an episode earns {earned:.2f}", flush=True)
         exported(algorithm.get_module(), sample).save(arguments.policy)
     algorithm.stop()
+    print(f"Saved {arguments.policy}.")
 
 
 def main():
@@ -84,9 +90,17 @@ def main():
     arguments = parser.parse_args()
     opponents = ["random"] * arguments.opponents
     make_env = partial(gym_env, arguments.folder.resolve(), opponents, max_steps=arguments.max_steps, delay_ms=(0, 120))
-    trial = make_env()
+    if not find_spec("torch"):
+        parser.error('This needs RLlib and torch. In Tickroom\'s folder, run: pip install ".[rllib]"')
+    if not arguments.policy.parent.is_dir():
+        parser.error(f"There is no folder {arguments.policy.parent} to save the policy in.")
+    try:
+        trial = make_env()
+    except TickroomError as error:
+        parser.error(str(error))
     if not (hasattr(trial.action_space, "n") and trial.observation_space.shape):
         parser.error("This example needs an agent.py with ACTIONS, in a room that ticks, and with no `allowed`.")
+    print("Starting Ray and RLlib. The policy is saved after each line below, so Ctrl-C keeps it.", flush=True)
     with tempfile.TemporaryDirectory(prefix="train-", dir="/tmp") as scratch:  # a socket's path must be short
         os.environ["OMP_NUM_THREADS"] = "1"  # a network this small is slower on more
         ray = import_ray(Path(scratch) / "home", secrets.token_hex(32))  # keeps Ray on loopback
