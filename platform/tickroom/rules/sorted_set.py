@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self
 from tickroom.rules.types import InvalidValue, Type
 
 if TYPE_CHECKING:
-    from tickroom.sim.trackers import ListTracker
+    from tickroom.sim.trackers.lists import ListTracker
 
 
 class SortedSet(MutableSet[Any]):

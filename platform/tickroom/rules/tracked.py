@@ -12,7 +12,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 if TYPE_CHECKING:
-    from tickroom.sim.trackers import DictTracker, ListTracker
+    from tickroom.sim.trackers.dicts import DictTracker
+    from tickroom.sim.trackers.lists import ListTracker
 
 
 class TrackedList(list[Any]):

@@ -19,7 +19,7 @@ from tickroom.rules.grid import Grid, GridType
 from tickroom.rules.types import Type
 from tickroom.sim import prices
 from tickroom.sim.edits import Paint, Path
-from tickroom.sim.trackers import Tracker
+from tickroom.sim.trackers.base import Tracker
 
 if TYPE_CHECKING:
     from tickroom.rules.level import Level

@@ -11,7 +11,8 @@ from tickroom.rules.types import Decoding, NumberType, Type
 from tickroom.sim import prices
 from tickroom.sim.edits import Edit, Path, Replace
 from tickroom.sim.packing import unpack
-from tickroom.sim.trackers import Tracker, count_references, packed_of, tracker_for
+from tickroom.sim.trackers import tracker_for
+from tickroom.sim.trackers.base import Tracker, count_references, packed_of
 
 if TYPE_CHECKING:
     from tickroom.rules.fields import Field

@@ -44,7 +44,7 @@ from tickroom.sim.packing import array_header
 from tickroom.sim.rewind import History
 from tickroom.sim.space import Space
 from tickroom.sim.staging import Root, Staging
-from tickroom.sim.trackers import Tracker, count_references
+from tickroom.sim.trackers.base import Tracker, count_references
 
 if TYPE_CHECKING:
     from tickroom.bundle.game import RoomKind
