@@ -4,6 +4,7 @@ import json
 import random
 import struct
 from base64 import b64encode
+from unittest.mock import Mock
 
 from support.games import make_build
 from support.wire import Table
@@ -85,16 +86,18 @@ def test_an_edit_among_ten_thousand_records_is_small_cheap_and_leaves_the_rest_t
 
 
 def test_a_checkpoint_packs_only_what_changed(monkeypatch):
-    from tickroom.sim import save, trackers
+    from tickroom.sim import packed_rows, trackers
 
     table = Table(make_build(RULES.replace("10_000", "500")))
     table.edit(lambda office: office.tiles.extend(range(5000)))
     table.sim.save()
-    packed, deflated, pack, deflate = [], [], trackers.RecordTracker._pack, save._deflated
+    packed, pack, spy = [], trackers.RecordTracker._pack, Mock()
+    spy.flush.return_value = spy.compress.return_value = b""
     monkeypatch.setattr(trackers.RecordTracker, "_pack", lambda self: packed.append(self) or pack(self))
-    monkeypatch.setattr(save, "_deflated", lambda data: deflated.append(len(data)) or deflate(data))
-    table.sim.save()
-    assert not packed and sum(deflated) < 4000
+    with monkeypatch.context() as patch:
+        patch.setattr(packed_rows.zlib, "compressobj", lambda *_, **__: spy)
+        table.sim.save()
+    assert not packed and 0 < sum(len(call.args[0]) for call in spy.compress.call_args_list) < 4000
     table.edit(lambda office: setattr(office.rows[70], "count", 5))
     table.fail_over()
     assert packed[0].value.count == 5 and packed[1].root is not packed[0].root  # the second is the restored room's
