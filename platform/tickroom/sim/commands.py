@@ -25,21 +25,25 @@ def apply_command(world: World, command: Command) -> None:
         return
     seat.command_seq = command.seq
     try:
-        _dispatch(world, seat, command)
-    except TickroomError as error:
-        refusal = {"code": str(error.code)[:64], "message": str(error.message)[:500]}
-        world.outlet.send_now(REPLY, {"seq": command.seq, "error": refusal}, [seat.id])
+        if error := _dispatch(world, seat, command):
+            _refuse(world, command, error)
+    except TickroomError as invalid:
+        _refuse(world, command, invalid)
 
 
-def _dispatch(world: World, seat: SeatState, command: Command) -> None:
+def _refuse(world: World, command: Command, error: TickroomError) -> None:
+    refusal = {"code": str(error.code)[:64], "message": str(error.message)[:500]}
+    world.outlet.send_now(REPLY, {"seq": command.seq, "error": refusal}, [command.seat])
+
+
+def _dispatch(world: World, seat: SeatState, command: Command) -> TickroomError | None:
+    """Returns the handler's error. Raised, it would form a cycle with this frame, and keep the whole step alive."""
     known = _commands_for(world, seat, command.name)
     if world.outcome.units >= world.kind.tick_units:
         raise TickroomError("room_busy", "The room has spent this step's budget on commands. Send it again.")
     arguments, reply = checked_command(world, known, command.name, command.arguments)
     method = getattr(world.seating.player(seat) if seat.entity else world.room, command.name)
-    ran = world.run(_call, method, arguments, world, command, reply, asked=True)
-    if ran.error is not None:
-        raise ran.error
+    return world.run(_call, method, arguments, world, command, reply, asked=True).error
 
 
 def _commands_for(world: World, seat: SeatState, name: str) -> Mapping[str, schema.Command]:
