@@ -9,10 +9,11 @@ from typing import Any
 
 from tickroom.errors import BuildError
 from tickroom.kernel.compiler import Compiler, Module
-from tickroom.kernel.values import INT, scalar
+from tickroom.kernel.frame import Frame
+from tickroom.kernel.values import INT, NONE, Place, Value, scalar
 from tickroom.navigation.baking import bake_surface
 from tickroom.navigation.declarations import GridNavigation, LevelNavigation, declared_in
-from tickroom.navigation.kernels.spreading import plus
+from tickroom.navigation.kernels.spreading import plus, put
 from tickroom.navigation.machine import ENTRY_POINTS
 from tickroom.rules.hints import near_name
 from tickroom.rules.room import Room
@@ -42,7 +43,15 @@ def build(building: Building) -> dict[str, Any]:
 def _module() -> Module:
     compiler = Compiler()
     compiler.intrinsics[plus] = lambda frame, first, second: scalar(INT, f"(i64.add {first.code} {second.code})")
+    compiler.intrinsics[put] = _unchecked_put
     return compiler.link(ENTRY_POINTS)
+
+
+def _unchecked_put(frame: Frame, numbers: Value, index: Value, value: Value) -> Value:
+    offset = f"(i32.shl (i32.wrap_i64 {index.code}) (i32.const 2))"
+    address = frame.out.temporary("i32", f"(i32.add {numbers.parts[0]} {offset})")
+    frame.out.store(Place(INT, address, 0, storage="i32"), value)
+    return Value(NONE)
 
 
 def _check_grid(room: type[Room], name: str, declared: GridNavigation) -> None:

@@ -49,14 +49,16 @@ class GridGround:
         self._grids: list[Grid] = []
         self._seen: list[int] = []  # their revisions
         self._margin = 0  # cells that a wide body must keep from a wall
+        self._inner: Any = None  # the machine's `blank` inside its border, by row and column
 
     def ready(self) -> tuple[Machine, float]:
         if self._machine is None:
             self._grids = self._find_grids()
             self._machine = self._new_machine(self._grids[0])
+            self._seen = [-1] * len(self._grids)
         revisions = [grid._revision for grid in self._grids]
         if revisions != self._seen:
-            self._paint(self._machine)
+            self._paint(*self._stale_rows())
             self._seen = revisions
         return self._machine, (GRID_REACH + self._margin) * self._machine.cell
 
@@ -71,26 +73,48 @@ class GridGround:
         return [own, *(each for each in others if _lattice(each) == _lattice(own))]
 
     def _new_machine(self, grid: Grid) -> Machine:
+        import numpy as np  # a room with a grid has it, and one with only a baked level need not
+
         cell, width, height = grid.cell, grid.width + 2, grid.height + 2
         self._margin = max(ceil(self._declared._radius / cell - 0.5), 0)
         slack = min((self._margin + 0.5) * cell - self._declared._radius, MOST_SLACK * cell)
         origin = grid.origin - Vec3(0.5 * cell, 0.5 * cell, 0.0)
         lattice = {"width": width, "height": height, "cell": cell, "origin": origin, "slack": slack}
-        return Machine(self._program, width * height, is_grid=True, **lattice)
+        machine = Machine(self._program, width * height, is_grid=True, **lattice)
+        blank = np.asarray(machine.blank).reshape(height, width)
+        blank[:], self._inner = WALL, blank[1:-1, 1:-1]
+        return machine
 
-    def _paint(self, machine: Machine) -> None:
-        import numpy as np  # a room with a grid has it, and one with only a baked level need not
+    def _stale_rows(self) -> tuple[int, int]:
+        """The first row of cells that may have changed, and the one past the last."""
+        from tickroom.rules.chunks import CHUNK  # which loads numpy
 
-        first, *others = self._grids
-        blank = np.asarray(machine.blank).reshape(first.height + 2, first.width + 2)
-        blank[0] = blank[-1] = blank[:, 0] = blank[:, -1] = WALL
-        inner = blank[1:-1, 1:-1]
-        inner[:] = _blanks(first._solidity, self._declared._avoid).take(first._array)
+        stale = [
+            row
+            for grid, seen in zip(self._grids, self._seen, strict=True)
+            for row, revision in enumerate(grid._revised)
+            if revision > seen
+        ]
+        return CHUNK * min(stale), CHUNK * (max(stale) + 1)
+
+    def _paint(self, start: int, stop: int) -> None:
+        """A change reaches `_margin` rows further, and those rows depend on as many more."""
+        import numpy as np
+
+        (first, *others), margin = self._grids, self._margin
+        low, high = max(start - 2 * margin, 0), min(stop + 2 * margin, first.height)
+        band = _blanks(first._solidity, self._declared._avoid).take(first._array[low:high])
         for grid in others:
-            np.minimum(inner, _blanks(grid._solidity, ()).take(grid._array), out=inner)
-        for _ in range(min(self._margin, *inner.shape)):
-            across = np.minimum(np.minimum(blank[:, :-2], blank[:, 2:]), blank[:, 1:-1])
-            inner[:] = np.minimum(np.minimum(across[:-2], across[2:]), across[1:-1])
+            np.minimum(band, _blanks(grid._solidity, ()).take(grid._array[low:high]), out=band)
+        if margin:
+            walled = np.full((high - low + 2, first.width + 2), WALL, np.int32)
+            walled[1:-1, 1:-1] = band
+            band = walled[1:-1, 1:-1]
+            for _ in range(min(margin, *band.shape)):
+                across = np.minimum(np.minimum(walled[:, :-2], walled[:, 2:]), walled[:, 1:-1])
+                band[:] = np.minimum(np.minimum(across[:-2], across[2:]), across[1:-1])
+        start, stop = max(start - margin, 0), min(stop + margin, first.height)
+        self._inner[start:stop] = band[start - low : stop - low]
 
 
 def _lattice(grid: Grid) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Small integers in two dimensions, as a field of a room. `sim/grids.py` tracks one, and `wire/grids.py` sends it."""
+"""Small integers in two dimensions, as a field of a room. `sim/grids.py` tracks one, and `wire/cells.py` sends it."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Grid(Lattice):
 
     __slots__ = (
         *("_array", "_cell", "_encoded", "_flat", "_frozen", "_height", "_home", "_kernel", "_layer", "_origin"),
-        *("_revision", "_solidity", "_width"),
+        *("_revised", "_revision", "_solidity", "_width"),
     )
 
     def __init__(
@@ -73,6 +73,7 @@ class Grid(Lattice):
         self._home: GridTracker | None = None
         self._kernel: Cells | None = None
         self._revision = 0  # rises with every change, and is in no save
+        self._revised = [0] * chunks_across(plan.height)  # the revision that last changed each row of chunks
         self._encoded: list[bytes | None] = [None] * (chunks_across(plan.width) * chunks_across(plan.height))
         self._keep_in(np.zeros(plan.width * plan.height, np.uint16).data)
 
@@ -167,7 +168,7 @@ class Grid(Lattice):
 
     def is_solid(self, x: int, y: int) -> bool:
         """False for a one-way platform, and outside the grid."""
-        return self.inside(x, y) and self._solidity[self[x, y]] == BLOCKED
+        return 0 <= x < self._width and 0 <= y < self._height and self._solidity[self[x, y]] == BLOCKED
 
     def fill(self, value: int, x: int = 0, y: int = 0, width: int | None = None, height: int | None = None) -> None:
         """Sets a rectangle, by default the whole grid. What lies outside the grid is left out."""
@@ -224,8 +225,12 @@ class Grid(Lattice):
             raise TypeError("A level's own tiles cannot change. Declare a field: `name: Grid = Grid.of_layer(...)`.")
         if self._home is not None:
             self._home.will_change(number)
+        self._revise(number)
+
+    def _revise(self, number: int) -> None:
         self._encoded[number] = None
         self._revision += 1
+        self._revised[number // chunks_across(self._width)] = self._revision
 
     def _chunk(self, number: int) -> bytes:
         data = self._encoded[number]

@@ -112,8 +112,7 @@ class GridTracker(Tracker):
         grid = self.value
         for number in self.changed:
             chunk_of(grid._array, number)[:] = chunk_of(self.kept, number)
-            grid._encoded[number] = None
-        grid._revision += 1
+            grid._revise(number)
 
     def close(self) -> None:
         self.inner = None
@@ -145,6 +144,7 @@ def follow_level(world: World) -> None:
             source, tracker, revision = root.type.first(world.level), grid._home, grid._revision
             grid._start(source._plan)
             grid._revision, root.deflated, room._packed = revision + 1, None, b""
+            grid._revised = [grid._revision] * len(grid._revised)
             room._forget_derived(each.index)
         _place(grid, source, root)
         if source is not grid:

@@ -73,7 +73,7 @@ def steer(surface: Surface, field: Field, crowd: Crowd, step: float, spacing: fl
         else:
             member.to_go = inf
     for index in range(crowd.count - 1, -1, -1):
-        bucket = _bucket_of(crowd.members[index].pos, size, 0, 0)
+        bucket = _bucket_of(crowd.members[index].pos, size)
         crowd.members[index].next, crowd.buckets[bucket] = crowd.buckets[bucket], index + 1
     for index in range(crowd.count):
         end = crowd.members[index].pos
@@ -85,7 +85,7 @@ def steer(surface: Surface, field: Field, crowd: Crowd, step: float, spacing: fl
             end = Vec3(_rounded(end.x, centre.x), _rounded(end.y, centre.y), end.z)
         crowd.results[3 * index], crowd.results[3 * index + 1], crowd.results[3 * index + 2] = end
     for index in range(crowd.count):
-        crowd.buckets[_bucket_of(crowd.members[index].pos, size, 0, 0)] = 0
+        crowd.buckets[_bucket_of(crowd.members[index].pos, size)] = 0
 
 
 def _aim(surface: Surface, field: Field, member: Member, reach: float) -> None:
@@ -104,17 +104,21 @@ def _aim(surface: Surface, field: Field, member: Member, reach: float) -> None:
     member.to_go = steps + 1.0 + min(0.4 * member.way.length() / surface.cell, 0.9)
 
 
-def _bucket_of(pos: Vec3, size: float, dx: int, dy: int) -> int:
+def _bucket_of(pos: Vec3, size: float) -> int:
+    return _bucket_at(floor(pos.x / size), floor(pos.y / size))
+
+
+def _bucket_at(column: int, row: int) -> int:
     """Buckets are squares, on a plane that wraps round every 64."""
-    return ((floor(pos.x / size) + dx) & 63) * 64 + ((floor(pos.y / size) + dy) & 63)
+    return (column & 63) * 64 + (row & 63)
 
 
 def _find_near(surface: Surface, crowd: Crowd, index: int, size: float) -> None:
     pos, met = crowd.members[index].pos, 0
-    crowd.near_count = 0
+    column, row, crowd.near_count = floor(pos.x / size), floor(pos.y / size), 0
     for dx in (0, -1, 1):
         for dy in (0, -1, 1):
-            other = crowd.buckets[_bucket_of(pos, size, dx, dy)] - 1
+            other = crowd.buckets[_bucket_at(column + dx, row + dy)] - 1
             while other >= 0 and met < MOST_MET:
                 line = pos - crowd.members[other].pos
                 is_level = surface.is_grid or abs(line.z) < 2.0 * size

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import inf
 
 from tickroom.kernel.types import F64Array, I32Array, Struct
-from tickroom.navigation.kernels.spreading import reach_node, spread
+from tickroom.navigation.kernels.spreading import plus, reach_node, spread
 from tickroom.navigation.kernels.surface import (
     DIRECTIONS,
     NOWHERE,
@@ -61,13 +61,13 @@ def way_from(surface: Surface, field: Field, node: int, pos: Vec3) -> Vec3:
 def nearest_goal(surface: Surface, field: Field, pos: Vec3) -> Vec3:
     """As the crow flies."""
     surface.work += field.goal_count >> 2
-    best, least = pos, inf
-    for index in range(field.goal_count):
-        goal = point_at(field.goals, index)
-        line = level_line(pos, goal) if surface.is_grid else goal - pos
-        if line.dot(line) < least:
-            best, least = goal, line.dot(line)
-    return best
+    goals, is_grid, best, least = field.goals, surface.is_grid, -1, inf
+    for at in range(0, 3 * field.goal_count, 3):
+        x, y = goals[at] - pos.x, goals[plus(at, 1)] - pos.y
+        z = 0.0 if is_grid else goals[plus(at, 2)] - pos.z
+        if x * x + y * y + z * z < least:
+            best, least = at, x * x + y * y + z * z
+    return pos if best < 0 else Vec3(goals[best], goals[best + 1], goals[best + 2])
 
 
 def level_line(start: Vec3, end: Vec3) -> Vec3:

@@ -7,8 +7,13 @@ from tickroom.navigation.kernels.surface import UNREACHED, Surface
 
 
 def plus(first: int, second: int) -> int:
-    """For numbers of nodes, which cannot overflow. The build compiles it without that check."""
+    """For indexes, which cannot overflow. The build compiles it without that check."""
     return first + second
+
+
+def put(numbers: I32Array, index: int, value: int) -> None:
+    """For an index that is known to be inside, and a value that is known to fit. The build leaves out both checks."""
+    numbers[index] = value
 
 
 def spread(
@@ -41,6 +46,6 @@ def spread(
 def reach_node(steps: I32Array, queue: I32Array, tail: int, node: int, count: int) -> int:
     """It has no branch, since a processor cannot guess where a map's walls are. A wall is less than any count."""
     before = steps[node]
-    steps[node] = min(before, count)
-    queue[tail] = node
+    put(steps, node, min(before, count))
+    put(queue, tail, node)  # it has room for every node and one more, and no node is kept in it twice
     return plus(tail, int(before == UNREACHED))
