@@ -27,6 +27,7 @@ REQUIREMENTS: list[str] = _PROJECT["dependency-groups"]["native"]
 _MYPY_OPTIONS = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
 _C_OPTIONS = [
     "-ffp-contract=off",  # a fused multiply-add rounds once where Python rounds twice, and hashes would differ
+    "-fvisibility=hidden",  # so that its functions call each other directly, and not through the loader's table
     "-Wno-error",  # a newer compiler's warning is no reason to refuse an install
 ]
 

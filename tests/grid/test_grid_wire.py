@@ -1,6 +1,8 @@
 """Both clients against a real hub."""
 
+import asyncio
 import random
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -8,7 +10,9 @@ from support.games import make_build
 from support.grids import scribble
 from support.wire import Table
 from tickroom import Vec3
+from tickroom.wire.session import Session
 from tickroom.wire.views import snapshot
+from tickroom_cli.replaying.screening import Screening
 
 ROCK = 1
 DOTS = """
@@ -114,3 +118,26 @@ def test_round_positions_arrive_exactly_in_few_bytes(node):
         table.run(50)
         assert Vec3(**bob.session.js("return core.snapshot.entities[0].pos")) == ann.session.snapshot.me.pos == pos
     assert len(ann.received[-1]) <= 14
+
+
+def test_steps_give_way_to_bytes_wherever_they_would_not_be_exact(node):
+    table, rng = Table(make_build(DOTS)), random.Random(8)
+    ann, bob = table.join("ann"), table.join("bob", session=node.page(table))
+    parts = [0.0, -0.0, 1.0, -3.5, 1 / 4096, 0.1, 0.1 + 1 / 4096, 32767.0, 32768.0, 2.0**45, 5e-324, 1e308, -1e308]
+    pos = Vec3()
+    for _ in range(120):
+        pos = Vec3(*(rng.choice((each, each, rng.choice(parts), each + 0.25)) for each in pos))
+        table.edit(lambda _, pos=pos: setattr(table.body(ann), "pos", pos))
+        table.run(50)
+        in_browser = bob.session.js("return Object.values(core.snapshot.entities[0].pos).map(String)")
+        assert Vec3(*map(float, in_browser)) == ann.session.snapshot.me.pos == pos
+
+
+def test_a_replays_audience_is_sent_every_chunk_though_it_stands_nowhere():
+    sim = Table(make_build(DOTS.replace("Grid(2, 2)", "Grid(99, 99, fill=7)"), "interest_m = 1")).sim
+    player = SimpleNamespace(sim=sim, seek=lambda position: None)
+    session, outlet = Session(), asyncio.Queue()
+    Screening(player).attach(outlet)
+    while not outlet.empty():
+        session.receive(outlet.get_nowait().payload, 0)
+    assert session.snapshot.room.cells[0, 0] == session.snapshot.room.cells[98, 98] == 7

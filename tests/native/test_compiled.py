@@ -28,6 +28,7 @@ TESTS = [
     "wire/test_codecs.py",
     "wire/test_delivery.py",
     "wire/test_flow.py",
+    "wire/test_sight.py",
 ]
 
 pytestmark = pytest.mark.timeout(900)
@@ -86,7 +87,7 @@ def test_doctor_says_which_is_running(compiled, tmp_path):
 
 def test_both_give_the_same_hashes_frames_and_saves(compiled, tmp_path):
     builds = [ROOT / "tests/compatibility/releases/0.1.0/transcript.build"]
-    for name in ("arena", "town", *(["playground"] if find_spec("pybullet") else [])):
+    for name in ("arena", "dig", "town", *(["playground"] if find_spec("pybullet") else [])):
         builds.append(tmp_path / name)
         builds[-1].write_bytes(build_game(starter_folder(name)).to_bytes())
     script = Path(__file__).with_name("matches.py")

@@ -326,3 +326,48 @@ def test_a_bad_declaration_fails_the_build(declared, said):
 def test_an_annotated_declaration_is_told_to_drop_its_annotation():
     with pytest.raises(BuildError, match="declare it with no annotation"):
         make_build(RULES.replace(" = GridNavigation(", ": GridNavigation = GridNavigation(", 1))
+
+
+@pytest.mark.parametrize("name", ["nav", "wide"])
+def test_edits_on_either_side_of_a_chunks_edge_give_the_flow_of_a_fresh_room(name):
+    room, _ = cave()
+
+    def steps(state):
+        return getattr(state, name).flow([middle(20, 20)])._machine.steps.tobytes()
+
+    for x, y in [*zip(range(2, SIDE, 5), (0, 29, 30, 31, 32, 33, 34, 39), strict=True), (17, 31), (22, 32)]:
+        before = ask(room, steps)
+        room.edit(lambda state, x=x, y=y: state.tiles.fill(ROCK - state.tiles[x, y], x, y, 1, 1))
+        fresh = LocalRoom(build())
+        fresh.restore(room.save())
+        assert before != ask(room, steps) == ask(fresh, steps), y
+
+
+def test_moving_a_crowd_is_like_setting_each_position():
+    (room, _), (twin, _) = cave(strict=False), cave()
+    places, goal = [middle(x, 5) for x in range(0, 30, 3)], middle(3, 5)
+    crowd, twins = spawn(room, places), spawn(twin, places)
+    loose = room.rules.Monster(pos=middle(9, 9))
+
+    def move(state):
+        state.nav.flow([goal]).move([*crowd, loose], speed=20.0)
+        assert state.near(crowd[-1].pos, 0.01, room.rules.Monster) == [crowd[-1]]
+
+    room.edit(lambda state: (move(state), 1 / 0))
+    assert [each.code for each in room.faults] == ["rules_error"] and "ZeroDivision" in room.faults[0].message
+    assert [each.pos for each in crowd] == places and loose.pos != middle(9, 9)
+    assert room.state.near(places[-1], 0.01, room.rules.Monster) == [crowd[-1]]
+    twin.edit(lambda _: None)
+    room.edit(move)
+    twin.edit(lambda _: [setattr(each, "pos", other.pos) for each, other in zip(twins, crowd, strict=True)])
+    assert [each.pos == place for each, place in zip(crowd, places, strict=True)] == [each == goal for each in places]
+    assert room._sim.world.state.books.digest == twin._sim.world.state.books.digest
+
+
+def test_flows_that_are_kept_take_turns_with_those_that_are_not():
+    nav = cave()[0].state.nav
+    kept = [nav.flow([middle(x, 0)]) for x in (1, 2, 3)]
+    for _ in range(2):
+        for steps, flow in enumerate(kept, 1):
+            assert flow.distance(middle(0, 0)) == steps
+        assert nav.flow([middle(9, 0)]).distance(middle(0, 0)) == 9

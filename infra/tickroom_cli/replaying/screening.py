@@ -7,7 +7,7 @@ import itertools
 from typing import Any, cast
 
 from tickroom.replays.player import Player
-from tickroom.sim.events import SeatEvent
+from tickroom.sim.interest import Interest
 from tickroom.sim.seats import SeatState
 from tickroom.sim.simulation import Simulation
 from tickroom.wire.hub import Close, Hub, Send
@@ -23,16 +23,11 @@ class _Watched:
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
+        self.sight = Interest(sim.world, unlimited=True)
         self.seats = {SEAT: SeatState(SEAT, "replay", "", True, {}, {}, {}, 0, None, 0, None, epoch=_EPOCH)}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sim, name)
-
-    def interest(self, seat: int | None) -> None:
-        return None
-
-    def events_after(self, seat: int, cursor: int) -> tuple[list[SeatEvent], bool]:
-        return self._sim.events_after(seat, cursor)
 
 
 class Screening:

@@ -19,7 +19,8 @@ from tickroom.physics.cells import BLOCKED, PLATFORM, VALUES
 from tickroom.rules.chunks import U16, Values
 from tickroom.rules.grid import Grid, GridType, runs_of, solidity_of
 from tickroom.vec import Vec3
-from tickroom.wire.grids import grid_header, whole_chunk
+from tickroom.wire.cells import whole_chunk
+from tickroom.wire.grids import grid_header
 
 
 def layer_plan(tiles: TileMap, name: str) -> GridPlan:

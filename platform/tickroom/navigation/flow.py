@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
+from weakref import ref
 
 from tickroom.errors import TickroomError
+from tickroom.kernel.types import F64Array
 from tickroom.navigation import prices
 from tickroom.navigation.machine import Machine, read_points, write_points
 from tickroom.rules.budget import charge
 from tickroom.rules.entity import Entity
 from tickroom.rules.types import VEC3
+from tickroom.sim.crowds import move_all, positions_of
 from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
@@ -25,7 +28,8 @@ class Flow:
 
     def __init__(self, navigator: Navigator, machine: Machine, goals: Sequence[Vec3]) -> None:
         self._navigator, self._machine, self._goals = navigator, machine, goals
-        self._steps = machine.shown = machine.steps.tobytes()
+        self._steps = b""  # a copy, once another flow has needed the kernels
+        machine.shown = ref(self)
 
     def distance(self, pos: Vec3) -> float:
         """Metres to go, in whole cells along x and y alone. It is infinite where there is no way."""
@@ -38,7 +42,7 @@ class Flow:
     def steer(self, crowd: Iterable[Entity], *, speed: float, spacing: float | None = None) -> list[Vec3]:
         """For each member, a level velocity that follows the flow and keeps it about `spacing` from the others."""
         members, seconds = list(crowd), self._navigator._dt or TURN_S
-        ends = self._stepped(members, checked_size("speed", speed) * seconds, spacing)
+        ends = read_points(self._stepped(members, checked_size("speed", speed) * seconds, spacing), len(members))
         lines = [(end.x - each.pos.x, end.y - each.pos.y) for each, end in zip(members, ends, strict=True)]
         return [Vec3(x / seconds, y / seconds, 0.0).limited(speed) for x, y in lines]
 
@@ -48,20 +52,18 @@ class Flow:
         """Steers each member, and slides its `pos` over the walkable ground for one tick, or for `seconds`."""
         members, seconds = list(crowd), self._navigator._dt if seconds is None else checked_size("seconds", seconds)
         ends = self._stepped(members, checked_size("speed", speed) * seconds, spacing, rounds=True)
-        for member, end in zip(members, ends, strict=True):
-            if end != member.pos:
-                member.pos = end
+        move_all(members, ends[: 3 * len(members)].tolist())
 
-    def _stepped(self, members: list[Entity], step: float, spacing: float | None, rounds: bool = False) -> list[Vec3]:
+    def _stepped(self, members: list[Entity], step: float, spacing: float | None, rounds: bool = False) -> F64Array:
         machine, reach = self._shown()
         charge(prices.MEMBER * len(members))
         usual_spacing = self._navigator._spacing or machine.cell
-        write_points(machine.positions, [member.pos for member in members], "members of a crowd")
+        write_points(machine.positions, positions_of(members), "members of a crowd")
         machine.crowd.count, machine.crowd.rounds = len(members), rounds
         spacing = usual_spacing if spacing is None else checked_size("spacing", spacing)
         machine.steer(machine.surface, machine.field, machine.crowd, step, spacing, reach)
         charge(machine.take_work() // prices.WORK_PER_UNIT)
-        return read_points(machine.results, len(members))
+        return machine.results
 
     def _read(self, pos: Vec3) -> tuple[float, Vec3]:
         machine, reach = self._shown()
@@ -75,11 +77,20 @@ class Flow:
         if machine is not self._machine:
             raise TickroomError("invalid_query", "This flow was made in another level.")
         charge(len(machine.steps) // (2 * prices.NODES_PER_UNIT) + len(self._goals) // prices.POINT)
-        if machine.shown is not self._steps:
-            machine.steps.cast("B")[:] = machine.shown = self._steps
+        if machine.shown is None or machine.shown() is not self:
+            set_aside(machine)
+            machine.steps.cast("B")[:], machine.shown = self._steps, ref(self)
             write_points(machine.goals, self._goals, "goals")
             machine.field.goal_count = len(self._goals)
         return machine, reach
+
+
+def set_aside(machine: Machine) -> None:
+    """Makes way for another flow. Most last for one tick, so nobody holds them by now, and they are never copied."""
+    flow = machine.shown and machine.shown()
+    if flow is not None and not flow._steps:
+        flow._steps = machine.steps.tobytes()
+    machine.shown = None
 
 
 def checked_size(name: str, value: float, most: float = MAX_SIZE) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -52,7 +52,7 @@ class Machine:
         self.crowd = memory.new(Crowd, positions=self.positions, results=self.results, buckets=memory.i32(BUCKETS))
         self.crowd.members, self.crowd.near = memory.structs(Member, MAX_MEMBERS), memory.i32(MOST_MET)
         self.cell: float = lattice["cell"]
-        self.shown: bytes | None = None  # the steps of the flow that `field` holds
+        self.shown: Callable[[], Any] | None = None  # a weak reference to the flow that `field` holds
 
     @classmethod
     def for_baked(cls, program: Program, header: Header) -> Machine:

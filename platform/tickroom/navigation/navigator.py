@@ -6,7 +6,7 @@ from collections.abc import Iterable, MutableSequence
 from math import inf
 
 from tickroom.navigation import prices
-from tickroom.navigation.flow import Flow, checked_size
+from tickroom.navigation.flow import Flow, checked_size, set_aside
 from tickroom.navigation.grounds import Ground
 from tickroom.navigation.machine import Machine, read_points, write_points
 from tickroom.rules import budget
@@ -78,7 +78,7 @@ class Navigator:
         machine, reach = self._ready(reach)
         points, most_steps = list(goals), int(min(checked_size("limit", limit, inf) / machine.cell, MOST_STEPS))
         charge(prices.POINT * len(points) + len(machine.blank) // prices.NODES_PER_UNIT)
-        machine.shown = None
+        set_aside(machine)
         write_points(machine.goals, points, "goals")
         machine.steps[:] = machine.blank
         most_nodes = (_units_left() + 1) * prices.FLOODED_PER_UNIT

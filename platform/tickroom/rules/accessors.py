@@ -24,13 +24,14 @@ def speed_up(cls: type[Declared], field: Field) -> None:
         entity = instance._values[index]
         return None if entity is None or entity._gone else entity
 
-    is_number = field.type.own_plain and field.type.fixed_bytes
-    quick = issubclass(cls, Stateful) and is_number
-    field.use(read_reference if field.is_ref else read, _number_setter(field) if quick else field.write)
+    is_number = field.type.own_plain and field.type.fixed_bytes > 0
+    field.is_direct = issubclass(cls, Stateful) and is_number
+    field.use(read_reference if field.is_ref else read, _number_setter(field) if field.is_direct else field.write)
 
 
 def slow_down(field: Field) -> None:
     """For a field that lives in kernel memory, or whose every write must be traced to its line."""
+    field.is_direct = False
     field.use(field.read, field.write)
 
 

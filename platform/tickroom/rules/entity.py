@@ -111,7 +111,8 @@ class Player(Entity, Generic[RoomT, InputT]):
     @property
     def input(self) -> InputT:
         """This tick's controls. They are at rest in commands and hooks, which run between ticks."""
-        return cast(InputT, self._input or self._in_world.kind.resting_input)
+        controls: Any = self._input or self._in_world.kind.resting_input  # `cast` would be one more call
+        return controls  # type: ignore[no-any-return]
 
     @property
     def seat(self) -> Seat[Any]:

@@ -45,6 +45,7 @@ class Field(property):
         self.declared = declared
         self.declared_in = declared_in
         self.is_ref = False
+        self.is_direct = False  # whether a write only sets the value and marks it dirty, and so may be made in bulk
         self.use(self.read, self.write)
 
     def use(self, read: Callable[[Any], Any], write: Callable[[Any, Any], None]) -> None:

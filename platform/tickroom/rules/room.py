@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
-from math import isfinite
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from tickroom.errors import TickroomError
@@ -18,7 +17,7 @@ from tickroom.rules.limits import MaxLength
 from tickroom.rules.queries import Queries
 from tickroom.rules.record import Event, Record
 from tickroom.rules.seat import Seat
-from tickroom.rules.types import FLOAT, STR, VEC3
+from tickroom.rules.types import STR, VEC3
 from tickroom.vec import Vec3
 
 E = TypeVar("E", bound=Entity)
@@ -85,7 +84,7 @@ class Room(Queries):
     @property
     def ticks(self) -> int:
         """The number of this tick."""
-        return self._in_world.tick
+        return (self._world or self._in_world).tick
 
     @property
     def dt(self) -> float:
@@ -100,8 +99,8 @@ class Room(Queries):
     @property
     def time(self) -> float:
         """The clock of timers and rounds: seconds of play, or `now` in a turn-based room."""
-        hz = self._in_world.kind.tick_hz
-        return self.ticks / hz if hz else self.now
+        world = self._world or self._in_world
+        return world.tick / world.kind.tick_hz if world.kind.tick_hz else self.now
 
     @property
     def units_left(self) -> int:
@@ -139,9 +138,7 @@ class Room(Queries):
 
     def near(self, pos: Vec3, radius: float, kind: type[E]) -> list[E]:
         """The entities of a class whose `pos` is within a radius, nearest first."""
-        if type(radius) is not float or not isfinite(radius):
-            radius = FLOAT.check(radius)
-        return (self._world or self._in_world).space.near(VEC3.check(pos), radius, kind)
+        return (self._world or self._in_world).space.near(pos, radius, kind)
 
     def within(self, low: Vec3, high: Vec3, kind: type[E]) -> list[E]:
         """The entities of a class whose `pos` is in a box, oldest first."""

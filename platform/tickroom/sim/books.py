@@ -6,9 +6,7 @@ and a save holds its latest link. Two rooms have the same hash if they have been
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tickroom.rules.budget import charge
@@ -25,17 +23,17 @@ if TYPE_CHECKING:
 _ROW_BYTES = 4  # for its id and its length
 
 
-@dataclass(slots=True)
 class Draft:
     """What a commit will make of the room or of one entity."""
 
-    target: Stateful
-    fields: Sequence[Field]  # those that were written
-    row: list[Any]
-    values: dict[int, Any] = field(default_factory=dict)  # for the fields that are mutable or refer to entities
-    edits: dict[int, tuple[list[Edit], int]] = field(default_factory=dict)  # of mutable fields, with their growth
-    growth: int = 0
-    notes: list[bytes] = field(default_factory=list)  # what the hash takes in
+    def __init__(self, target: Stateful, fields: list[Field], row: list[Any]) -> None:
+        self.target = target
+        self.fields = fields  # those that were written
+        self.row = row
+        self.values: dict[int, Any] = {}  # for the fields that are mutable or refer to entities
+        self.edits: dict[int, tuple[list[Edit], int]] = {}  # of mutable fields, with their growth
+        self.growth = 0
+        self.notes: list[bytes] = []  # what the hash takes in
 
     def check_character(self, state: State) -> None:
         declared = state.kind.fields[type(self.target)]
@@ -47,12 +45,14 @@ class Books:
     def __init__(self, state: State) -> None:
         self.bytes = 0
         self.digest = 0  # as of the last `seal`
-        self.before: dict[int, Row] = {}  # by id, the rows that have been replaced since then
+        self.before: dict[Any, Row] = {}  # by id, the rows that have been replaced since then
         self._notes: dict[int, list[bytes]] = {}  # and all that changed but numbers, which are read from the rows
         self._state = state
-        self._numbers: dict[type, Callable[[Row], Any]] = {
-            cls: itemgetter(*(each.index for each in fields if _is_number(each)))
-            for cls, fields in state.kind.fields.items()
+        self._numbers: dict[type, list[int]] = {
+            cls: [each.index for each in fields if _is_number(each)] for cls, fields in state.kind.fields.items()
+        }
+        self._sizes: dict[type, tuple[int, list[Field]]] = {
+            cls: _sizes_of(cls, fields) for cls, fields in state.kind.fields.items()
         }
 
     def weigh(self, draft: Draft) -> None:
@@ -93,8 +93,8 @@ class Books:
         return field.type.fixed_bytes or len(committed if type(committed) is bytes else self._state.pack(committed))
 
     def _size(self, target: Stateful, row: Sequence[Any]) -> int:
-        fields = self._state.kind.fields[type(target)]
-        return _ROW_BYTES + len(type(target).__name__) + sum(map(self._field_size, fields, row))
+        size, unfixed = self._sizes[type(target)]
+        return size + sum([self._field_size(each, row[each.index]) for each in unfixed])
 
     def size_of(self, target: Stateful) -> int:
         return self._size(target, target._row)
@@ -122,17 +122,31 @@ class Books:
         """Takes in the changes so far. A write that changed nothing leaves no trace, and nor does the order of ids."""
         if not (self.before or self._notes):
             return self.digest
-        find, room, numbers, before = self._state.entities.get, self._state.room, self._numbers, self.before
-        rows = [
-            (object_id, numbers[type(target)](target._row))
-            for object_id in sorted(before)
-            if (target := find(object_id, room))._row != before[object_id]
-        ]
-        if rows or self._notes:
-            self.digest = digest(self._state.pack((self.digest, rows, sorted(self._notes.items()))))
+        numbers = self._changed_numbers()
+        if numbers or self._notes:
+            self.digest = digest(self._state.pack((self.digest, numbers, sorted(self._notes.items()))))
         self.before.clear()
         self._notes.clear()
         return self.digest
+
+    def _changed_numbers(self) -> list[Any]:
+        """For each, its object's id, its column and its value. A tuple for each would set the collector off."""
+        entities: dict[Any, Any] = self._state.entities
+        found: list[Any] = []
+        for object_id in sorted(self.before):
+            target: Stateful = entities.get(object_id, self._state.room)
+            before, row = self.before[object_id], target._row
+            for column in self._numbers[type(target)]:
+                value = row[column]
+                if not before or (value is not before[column] and value != before[column]):
+                    found.append(object_id)
+                    found.append(column)
+                    if isinstance(value, tuple):  # msgpack is slow to recognise a Vec3
+                        for part in value:
+                            found.append(part)
+                    else:
+                        found.append(value)
+        return found
 
     def resume(self, saved_digest: int) -> None:
         """Goes on from a save, whose rows have just been loaded."""
@@ -144,6 +158,12 @@ class Books:
 def _is_number(field: Field) -> bool:
     """Or an enum or a reference: anything of which each value counts as the same few bytes."""
     return field.type.fixed_bytes > 0
+
+
+def _sizes_of(cls: type, fields: list[Field]) -> tuple[int, list[Field]]:
+    """The bytes that every row of a class takes, and the fields that add to them."""
+    fixed = sum([each.type.fixed_bytes for each in fields])
+    return _ROW_BYTES + len(cls.__name__) + fixed, [each for each in fields if not _is_number(each)]
 
 
 def _hashed(edit: Edit) -> tuple[Any, ...]:

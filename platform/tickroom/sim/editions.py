@@ -96,9 +96,11 @@ class FirstBooks(Books):
 
 
 class FirstSpace(Space):
-    """One grid held every class, and a query paid for all that it passed over."""
+    """One index held every class, and a query paid for all that it passed over."""
 
-    query_units, cell_units, entity_units = 20, 1, 3
+    def __init__(self, entities: dict[int, Entity], classes: Iterable[type[Entity]]) -> None:
+        super().__init__(entities, classes)
+        self.query_units, self.cell_units, self.entity_units = 20, 1, 3
 
-    def _grid_kind(self, kind: Any) -> Any:
+    def _index_kind(self, kind: Any) -> Any:
         return Entity

@@ -9,78 +9,83 @@ from typing import TYPE_CHECKING, Any
 from tickroom.rules import budget
 from tickroom.rules.entity import Entity
 from tickroom.rules.room import Room
+from tickroom.sim.space import CELL_M, POS, Space
+from tickroom.sim.squares import Squares
+from tickroom.sim.state import State
 from tickroom.vec import Vec3
 
 if TYPE_CHECKING:
-    from tickroom.sim.strips import Strips
     from tickroom.sim.world import World
-
-_POS = Entity._fields["pos"].index
 
 
 class Interest:
     """Every seat asks after every step, so they share one index of where everything is."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, *, unlimited: bool = False) -> None:
+        """With `unlimited`, neither the game's `interest_m` nor its `sees` hides anything."""
+        self.radius: float | None = None if unlimited else world.kind.config["interest_m"]
+        self.by_rule = not unlimited and type(world.room).sees is not Room.sees
+        self.sees_all = self.radius is None and not self.by_rule
+        self.square_m = max(self.radius or 0.0, CELL_M)  # of an index that suits the radius
         self._world = world
-        self._radius: float | None = world.kind.config["interest_m"]
-        self._by_rule = type(world.room).sees is not Room.sees
-        self._digest: int | None = None  # of the state that the rest describes
-        self._everywhere: list[int] = []
-        self._ahead: dict[Vec3, set[int]] = {}  # what is around each player, until it asks
-        self._strips: Strips | None = None
-        if self._radius is not None:
-            from tickroom.sim import strips  # a game that sees everything never loads numpy for this
-
-            self._strips = strips.Strips()
+        self._state: State = world.state
+        self._space: Space = world.space
+        self._everywhere = tuple(world.kind.seen_everywhere)
+        self._index: Squares | None = None
 
     def of(self, seat_id: int | None) -> set[int] | None:
         """None stands for all."""
-        world = self._world
-        if self._radius is None and not self._by_rule:
-            return None
-        seat = world.seating.seats.get(seat_id or 0)
-        viewer = world.state.entities[seat.entity] if seat is not None and seat.entity else None
-        if viewer is not None and self._radius is not None and not self._by_rule:
-            return self._around(viewer._row[_POS], self._radius)
+        return None if self.sees_all else set(self.ids(seat_id))
+
+    def ids(self, seat_id: int | None) -> list[Any]:
+        """In no order, and perhaps with one of them twice."""
+        world, viewer = self._world, self._player_of(seat_id)
+        if viewer is not None and self.radius is not None and not self.by_rule:
+            return self._around(viewer._row[POS], self.radius)
         with budget.metered(world.meter):
-            sees = world.room.sees if self._by_rule else None
+            sees = world.room.sees if self.by_rule else None
             ran = world.run(self._by_the_rules, sees, viewer, units=world.kind.tick_units, keep=False)
-        return (ran.value or set()) | ({viewer.id} if viewer is not None else set())
+        return [*(ran.value or ()), *(() if viewer is None else (viewer.id,))]
 
     def viewpoint(self, seat_id: int | None) -> Vec3 | None:
         """Where a viewer stands, if anywhere."""
-        world = self._world
-        seat = world.seating.seats.get(seat_id or 0)
-        if seat is not None and seat.entity:
-            pos: Vec3 = world.state.entities[seat.entity]._row[_POS]
+        world, viewer = self._world, self._player_of(seat_id)
+        if viewer is not None:
+            pos: Vec3 = viewer._row[POS]
             return pos
         with budget.metered(world.meter):
             ran = world.run(world.room.spectator_pos, units=world.kind.tick_units, keep=False)
         return ran.value if isinstance(ran.value, Vec3) and isfinite(sum(ran.value)) else None
 
-    def _by_the_rules(self, sees: Callable[[Any, Entity], bool] | None, viewer: Any) -> set[int]:
-        entities = self._world.state.entities
-        if self._radius is None:
-            ids = set(entities)
-        else:
-            ids = self._around(self._world.room.spectator_pos() if viewer is None else viewer.pos, self._radius)
-        return ids if sees is None else {each for each in ids if sees(viewer, entities[each])}
+    def is_everywhere(self, cls: type) -> bool:
+        return issubclass(cls, self._everywhere)
 
-    def _around(self, centre: Vec3 | None, radius: float) -> set[int]:
-        assert self._strips is not None
-        if self._digest != self._world.state.books.seal():
-            self._place(self._strips, radius)
+    def _player_of(self, seat_id: int | None) -> Entity | None:
+        seat = self._world.seating.seats.get(seat_id or 0)
+        return None if seat is None else self._state.entities.get(seat.entity)
+
+    def _by_the_rules(self, sees: Callable[[Any, Entity], Any] | None, viewer: Any) -> list[Any]:
+        entities = self._state.entities
+        if self.radius is None:
+            ids = list(entities)
+        else:
+            room: Any = self._world.room  # its hook may return any three numbers
+            centre = room.spectator_pos() if viewer is None else viewer.pos
+            ids = sorted(self._around(None if centre is None else Vec3(*map(float, centre)), self.radius))
+        return ids if sees is None else [each for each in ids if sees(viewer, entities[each])]
+
+    def _around(self, centre: Vec3 | None, radius: float) -> list[Any]:
+        ids: list[Any] = [each._id for each in self._state.all(*self._everywhere)] if self._everywhere else []
         if centre is None:
-            return set(self._everywhere)
-        ids = self._ahead.pop(centre, None) or self._strips.within([centre], radius)[0]
-        ids.update(self._everywhere)
+            return ids
+        x, y, z = centre
+        if isfinite(x) and isfinite(y):
+            ids += [spot.id for spot in self._caught_up().around(x, y, z, radius)]
         return ids
 
-    def _place(self, strips: Strips, radius: float) -> None:
-        world, entities = self._world, self._world.state.entities
-        self._digest = world.state.books.digest
-        self._everywhere = [each.id for each in world.state.all(*world.kind.seen_everywhere)]
-        strips.place(entities, [each._row[_POS] for each in entities.values()])
-        centres = [entities[player]._row[_POS] for player, seat in world.seating.by_entity.items() if seat.connected]
-        self._ahead = dict(zip(centres, strips.within(centres, radius), strict=True))
+    def _caught_up(self) -> Squares:
+        if self._index is None:
+            classes = [cls for cls in self._world.kind.declared.entities.values() if not self.is_everywhere(cls)]
+            self._index = self._space.new_index(classes, self.square_m)
+        self._space.catch_up()
+        return self._index

@@ -48,6 +48,7 @@ class History:
         self._open: dict[int, Shown] = {}  # replaced since the last tick ended
         self._dt, self._as_drawn = dt, as_drawn
         self._fields = {cls: shown_fields(cls)[: None if as_drawn else 2] for cls in classes if cls.collider}
+        self.classes = set(self._fields)  # those that it must hear of
         self._of_row: dict[type, Callable[[Any], Shown]] = {
             cls: itemgetter(*(each.index for each in fields)) for cls, fields in self._fields.items()
         }
@@ -58,9 +59,9 @@ class History:
 
     def note(self, cls: type, object_id: int, before: Sequence[Any], row: Sequence[Any]) -> None:
         """An object's row is being replaced. `before` is empty for a new one."""
-        shown = self._of_row.get(cls)
-        if shown is None or object_id in self._open:
+        if object_id in self._open:
             return
+        shown = self._of_row[cls]
         if not before:
             if self._as_drawn:
                 self._open[object_id] = UNBORN

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from tickroom.errors import TickroomError
@@ -23,7 +23,7 @@ from tickroom.sim.migrating import Migrator, RoomMigration
 from tickroom.sim.orders import apply_order
 from tickroom.sim.outcome import Answer, Outcome, Summary
 from tickroom.sim.packed_rows import PackedRows
-from tickroom.sim.packing import digest, pack
+from tickroom.sim.packing import digest
 from tickroom.sim.save import load_into, read_save, unreadable, write_save
 from tickroom.sim.seats import SeatState
 from tickroom.sim.staging import Root
@@ -47,8 +47,8 @@ class Simulation:
         self.world = World(kind, spec, level_name, kind.load_engine(level_name), now_ms)
         self.ticker = Ticker(self.world)
         self.packed_rows = PackedRows(self.world.state)
-        interest = Interest(self.world)
-        self.interest, self.viewpoint = interest.of, interest.viewpoint
+        self.sight = Interest(self.world)
+        self.interest = self.sight.of
 
     @classmethod
     def create(cls, game: Game, spec: RoomSpec, now_ms: int) -> Simulation:
@@ -161,15 +161,16 @@ class Simulation:
 
     def _answer(self, arrival: Arrival) -> Answer:
         try:
-            return Answer(self._apply(arrival))
+            return Answer(self._handlers[type(arrival)](arrival))
         except TickroomError as error:
             return Answer(error=error)
         finally:
             self.world.seating.settle()
 
-    def _apply(self, arrival: Arrival) -> Any:
+    @cached_property
+    def _handlers(self) -> dict[type, Callable[[Any], Any]]:
         world, seating = self.world, self.world.seating
-        handlers: dict[type, Callable[[Any], Any]] = {
+        return {
             journal.Join: seating.join,
             journal.Enquiry: seating.enquire,
             journal.Lease: seating.lease,
@@ -191,7 +192,6 @@ class Simulation:
             journal.Tune: lambda tune: world.tune(tune.values),
             journal.End: lambda end: setattr(world, "ending", world.ending or end.reason),
         }
-        return handlers[type(arrival)](arrival)
 
     def _make_up_for(self, outage: journal.Outage) -> None:
         self.world.seating.postpone(outage.ms)
@@ -238,24 +238,28 @@ class Simulation:
             [system.to_plain() for system in world.systems.values()],
             *((self.level_name, world.level_changes.count) if world.level_changes.count else ()),
         )
+        pack = world.state.pack
         if world.standing.last or world.assembly.queue:  # rooms that use neither keep the hashes of 0.1.0
             return digest(pack((parts, world.standing.last, world.assembly.to_plain()))).to_bytes(8, "little")
         return digest(pack(parts)).to_bytes(8, "little")
 
     def summary(self) -> Summary:
         world, seating = self.world, self.world.seating
-        seats = seating.seats.values()
+        connected = expected = 0
+        for seat in seating.seats.values():
+            connected += seat.connected
+            expected += not seat.epoch
         timer = world.schedule.timers.first(wall=True)
         deadlines = [each for each in (timer and timer.due, seating.next_expiry_ms()) if each is not None]
         due_ms = min(deadlines) if deadlines and world.ending is None else None
-        listing = world.state.plain(world.room, type(world.room)._fields["listing"].index)
+        listing = world.state.plain(world.room, type(world.room)._fields["listing"].index) if world.room.listing else {}
         if world.level_changes.count and len(world.kind.levels) > 1:
             listing = {"level": world.level.name, **listing}  # its options keep the level that it was opened with
         return Summary(
             players=seating.people,
-            connected=sum(seat.connected for seat in seats),
-            expected=len(seating.reservations) + sum(not seat.epoch for seat in seats),
-            spectators=len(seats) - len(seating.by_entity),
+            connected=connected,
+            expected=len(seating.reservations) + expected,
+            spectators=len(seating.seats) - len(seating.by_entity),
             free=seating.free,
             locked=world.room.locked,
             listing=listing,

@@ -80,7 +80,7 @@ class State:
         self.books = Books(self) if by_element else FirstBooks(self)
         self.on_write: Callable[[Stateful, Mapping[str, Any]], None] | None = None  # for `tickroom check`
         # Since clients were last told:
-        self.changed: set[int] = set()
+        self.changed: set[Any] = set()
         self.removed: set[int] = set()
         self._edited: dict[int, set[Root]] = {}
         # By the running handler:
@@ -94,6 +94,10 @@ class State:
         self._kernel_columns = {
             cls: [(each.index, each.type.name == "enum") for each in fields]
             for cls, fields in kind.kernel_fields.items()
+        }
+        self._linked = {  # the fields that have trackers, or that entities count among their referrers
+            cls: [each for each in fields if each.type.mutable or each.type.has_refs]
+            for cls, fields in kind.fields.items()
         }
         self._bounded = {
             cls: [each for each in fields if isinstance(each.type, BoundedType)]
@@ -168,7 +172,8 @@ class State:
 
     def moved_by_kernel(self, entity: Entity) -> None:
         """A kernel knows nothing of a field's Range. A move that leaves one is undone here, and raises."""
-        assert entity._body is not None
+        body = entity._body
+        assert body is not None
         try:
             for each in self._bounded[type(entity)]:
                 each.checked(entity, each.read(entity))
@@ -176,9 +181,9 @@ class State:
             self.load(entity, self.kind.kernel_fields[type(entity)])
             raise
         row = list(entity._row)
-        values = entity._body.engine.read(entity._body.slot)
-        for (index, is_enum), value in zip(self._kernel_columns[type(entity)], values):  # noqa: B905 - slower
-            row[index] = value.name if is_enum else value
+        values: Row = body.engine.read(body.slot)
+        for place, column in enumerate(self._kernel_columns[type(entity)]):
+            row[column[0]] = values[place].name if column[1] else values[place]
         self.space.moved.add(entity._id)
         self.write_row(entity, tuple(row))
 
@@ -210,12 +215,13 @@ class State:
         if meter.left < 0:
             raise OverBudget
         for each in self.touched:
-            before, dirty = each._row, each._dirty
+            object_id: Any = each._id  # as an `int`, compiled code would make a new object of it for each use
+            before, values, dirty = each._row, each._values, each._dirty
             row = list(before)
             for index in dirty:
-                row[index] = each._values[index]
-            self.books.before.setdefault(each._id, before)
-            self.changed.add(each._id)
+                row[index] = values[index]
+            self.books.before.setdefault(object_id, before)
+            self.changed.add(object_id)
             each._row, each._packed = tuple(row), b""
             dirty.clear()
         self.touched.clear()
@@ -231,7 +237,7 @@ class State:
         drafts = [self._draft(each, staging) for each in self.touched if each._row and not each._gone]
         drafts += [self._draft(each, staging) for each in self.spawned if not each._gone]
         leaving = [gone for gone in self.despawned if gone._row]
-        growth = sum([draft.growth for draft in drafts]) - sum(map(self.books.size_of, leaving))
+        growth = sum([draft.growth for draft in drafts]) - sum([self.books.size_of(gone) for gone in leaving])
         if (growth > 0 or new_bytes) and self.books.bytes + growth + other_bytes + new_bytes > MAX_STATE_BYTES:
             places = (place for each in self.touched for place in each._dirty.values() if place)
             message = f"The room's state would pass its limit of {MAX_STATE_BYTES:,} bytes."
@@ -285,6 +291,8 @@ class State:
     def _touch_referrers(self) -> None:
         """In an order that does not depend on when each came to refer to what is gone."""
         holders = {holder for gone in self.despawned for holder in gone._referrers}
+        if not holders:
+            return
         for (object_id, index), holder in sorted([(_field_of(each), each) for each in holders], key=itemgetter(0)):
             if object_id and object_id not in self.entities:
                 continue
@@ -309,7 +317,7 @@ class State:
 
     def _stage(self, draft: Draft, field: Field, staging: Staging) -> None:
         target, index, of = draft.target, field.index, field.type
-        given = field.read(target)
+        given = target._values[index] if field.is_direct else field.read(target)
         if of.mutable and target._row:
             root = target._row[index]
             staging.begin(root)
@@ -357,18 +365,19 @@ class State:
     def _set_row(self, target: Stateful, row: Row) -> Row:
         """Returns the row that it had."""
         before = target._row
-        self.history.note(type(target), target._id, before, row)
+        if type(target) in self.history.classes:
+            self.history.note(type(target), target._id, before, row)
         target._row, target._packed = row, b""
         self.changed.add(target._id)
         return before
 
     def _drop_row(self, gone: Entity) -> None:
         self.books.drop(gone)
-        for each, committed in zip(self.kind.fields[type(gone)], gone._row, strict=True):
-            if each.type.mutable and committed.value is not None:
-                committed.value._home.release()
-            elif each.type.has_refs and not each.type.mutable:
+        for each in self._linked[type(gone)]:
+            if not each.type.mutable:
                 self._forget_references(gone, each)
+            elif (value := gone._row[each.index].value) is not None:
+                value._home.release()
         self.changed.discard(gone._id)
         self._edited.pop(gone._id, None)
         self.removed.add(gone._id)

@@ -209,8 +209,8 @@ class World:
 
     def _commit(self) -> None:
         state = self.state
-        spawned, gone = [each for each in state.spawned if each.alive], list(state.despawned)
-        changed = state.changed_fields() if self._watchers else {}
+        spawned = [each for each in state.spawned if each.alive] if self._watchers else []
+        gone, changed = list(state.despawned), state.changed_fields() if self._watchers else {}
         for system in self._watchers:
             system.validate(spawned, changed)
         if state.numbers_only and not self.schedule.pending_bytes:

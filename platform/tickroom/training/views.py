@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from tickroom.agents.unrolled import unrolled
 from tickroom.sim.staging import Root
 from tickroom.wire.binary import Reader
-from tickroom.wire.grids import GridStream, grid_header, read_grid, read_patches
+from tickroom.wire.cells import GridStream
+from tickroom.wire.grids import grid_header, read_grid, read_patches
 from tickroom.wire.replica import Snapshot
 from tickroom.wire.values import Fields, encoder, read_value
 from tickroom.wire.views import ROOM_ID, Viewer, client_schema, sends_grids

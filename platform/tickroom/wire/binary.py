@@ -12,6 +12,8 @@ from tickroom.errors import TickroomError
 _FLOAT = struct.Struct("<d")
 _BYTES: Final = [bytes((value,)) for value in range(256)]
 _TWO_BYTES: Final = struct.Struct("<H").pack
+_LISTED: Final = 4098  # most numbers are small, and looking one up is several times quicker than encoding it
+_SMALL: Final = _BYTES[:128] + [bytes((value & 127 | 128, value >> 7)) for value in range(128, _LISTED)]
 
 
 @mypyc_attr(native_class=False)
@@ -28,8 +30,8 @@ def byte(value: int) -> bytes:
 
 def uint(value: int) -> bytes:
     """Seven bits to a byte, lowest first; the top bit says that more follow."""
-    if 0 <= value < 128:
-        return _BYTES[value]
+    if 0 <= value < _LISTED:
+        return _SMALL[value]
     if 0 <= value < 128 * 128:
         return _TWO_BYTES(value & 127 | 128 | value >> 7 << 8)
     out = bytearray()

@@ -1,225 +1,305 @@
-"""The committed state as records. Each layer of each entity is encoded once, however many seats receive it."""
+"""The committed state as records. Each layer of each entity is encoded once, however many seats receive it.
+
+Where everyone sees everything, everyone gets the same public records too, made from what changed. Otherwise the feed
+compares what a client holds with what it may see now. It does that by leaving marks on the entities, since sets of ids
+would cost more than the encoding does.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
-from collections.abc import Set as AbstractSet
-from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Final, cast
 
+from tickroom.rules.entity import Entity, Player
+from tickroom.sim.interest import Interest
+from tickroom.sim.space import POS
+from tickroom.sim.squares import Spot, Squares
+from tickroom.sim.state import State
 from tickroom.wire.binary import uint
-from tickroom.wire.messages import HIDE, LAYERS, OWNER, PUBLIC, REMOVE, TEAM
+from tickroom.wire.messages import HIDE, OWNER, PUBLIC, REMOVE, TEAM
 from tickroom.wire.records import ClassCodec, Edits, Row, layers_of, operation
 from tickroom.wire.views import ROOM_ID, sends_grids
 
 if TYPE_CHECKING:
-    from tickroom.sim.edits import Edit
+    from tickroom.rules.stateful import Stateful
     from tickroom.sim.seats import SeatState
     from tickroom.sim.simulation import Simulation
-    from tickroom.wire.grids import GridStream
+    from tickroom.wire.cells import GridStream
 
-Ids = AbstractSet[int]
-_NOBODY: Ids = frozenset()
-_NO_EDITS: Edits = {}
-_REMOVE = operation(REMOVE)
+_NEVER: Final = -2  # as the number of an advance
+_OWNER_COLUMN: Final[int] = Entity._fields["owner"].index
+_TEAM_COLUMN: Final[int] = Entity._fields["team"].index
+_NO_EDITS: Final[Edits] = {}
+_CLOSERS: Final = [operation(REMOVE), operation(HIDE + TEAM), operation(HIDE + OWNER)]  # by layer
 
 
-@dataclass
+class _Followed(Spot):
+    """The room or an entity."""
+
+    def __init__(self, target: Stateful, kind: int, layers: list[int], index: Squares) -> None:
+        super().__init__(index, target._id)
+        self.is_filed = False  # in that index
+        self.target = target
+        self.name = uint(self.id)  # which opens its records
+        self.kind = kind  # the index of its class
+        self.has_team, self.has_owner = TEAM in layers, OWNER in layers
+        self.row: Row = target._row
+        self.old = self.row  # before its last change
+        self.earlier = self.row  # before the change before that, if it came an advance sooner
+        self.changed_at = _NEVER
+        self.wholes: dict[int, bytes] | None = None  # by layer, until it changes
+        self.is_player = isinstance(target, Player)
+        self.is_gone = False
+        self.seen_in = self.mark = 0  # the last view that had it in sight, and see `Feed._layer`
+
+    def follow(self, advance: int) -> bool:
+        """Takes its committed row, and says whether that is another."""
+        row: Row = self.target._row
+        if row is self.row:
+            return False
+        self.earlier = self.old if self.changed_at == advance - 1 else self.row
+        self.old, self.row, self.changed_at, self.wholes = self.row, row, advance, None
+        if self.is_filed:
+            self.file()
+        return True
+
+    def file(self) -> None:
+        pos: tuple[float, ...] = self.row[POS]
+        self.move(pos[0], pos[1], pos[2])
+        self.is_filed = True
+
+
+class _Held:
+    """The entities of which a client has one layer."""
+
+    def __init__(self) -> None:
+        self.all: list[_Followed] = []
+        self.fresh: list[_Followed] = []  # those that it was sent whole, so that it did not see their last change
+        self.fresh_at = _NEVER  # the advance after which it was
+
+
 class Known:
     """What one client holds."""
 
-    version: int  # of the protocol
-    layers: list[Ids] = field(default_factory=lambda: [_NOBODY] * len(LAYERS))  # the entities of which it has each
-    fresh: Ids = _NOBODY  # those that it was sent whole, so that it did not see their last change
-    advances: int = 0  # of the feed, when it was last sent anything
-    grids: GridStream | None = None
-
-
-class _Encoded(dict[int, bytes]):
-    """Records by id. One that nobody can see is never made."""
-
-    def __init__(self, encode: Callable[[int], bytes]) -> None:
-        self._encode = encode
-
-    def __missing__(self, entity: int) -> bytes:
-        record = self[entity] = self._encode(entity)
-        return record
-
-    def of(self, entities: Iterable[int]) -> bytes:
-        return b"".join(map(self.__getitem__, entities))
-
-
-class _Changes(_Encoded):
-    """Of one layer, for clients that saw each entity's last change too, or for those that did not."""
-
-    def __init__(self, feed: Feed, codecs: dict[str, ClassCodec], layer: int, saw_last_change: bool) -> None:
-        self._feed, self._codecs, self._layer, self._saw_last_change = feed, codecs, layer, saw_last_change
-
-    def __missing__(self, entity: int) -> bytes:
-        feed = self._feed
-        old = feed.old_rows[entity]
-        earlier = feed.earlier_rows.get(entity, old) if self._saw_last_change else old
-        codec = self._codecs[feed.kinds[entity]]
-        change = codec.change(self._layer, earlier, old, feed.rows[entity], feed.edits.get(entity, _NO_EDITS))
-        record = self[entity] = feed.names[entity] + change if change else b""
-        return record
+    def __init__(self, version: int) -> None:
+        self.version = version  # of the protocol
+        self.layers = [_Held(), _Held(), _Held()]
+        self.started_at = _NEVER  # the advance after which it was sent its keyframe
+        self.grids: GridStream | None = None
 
 
 class _Records:
-    """In one version of the protocol, by layer."""
+    """In one version of the protocol. One that nobody can see is never made."""
 
-    def __init__(self, feed: Feed, sim: Simulation, version: int) -> None:
-        self._feed = feed
-        classes = [sim.schema["room"], *sim.schema["entities"]]
-        halves = sends_grids(sim.schema)
-        self._codecs = {
-            each["name"]: ClassCodec(index, each["fields"], sim.mutable_columns(each["name"]), version, halves)
+    def __init__(self, sim: Simulation, version: int) -> None:
+        classes, steps = [sim.schema["room"], *sim.schema["entities"]], sends_grids(sim.schema)
+        self._codecs = [
+            ClassCodec(index, each["fields"], sim.mutable_columns(each["name"]), version, steps)
             for index, each in enumerate(classes)
-        }
-        self.wholes = [_Encoded(partial(self._whole, layer)) for layer in range(len(LAYERS))]
-        self.changes = [_Changes(feed, self._codecs, layer, True) for layer in range(len(LAYERS))]
-        self.first_changes = [_Changes(feed, self._codecs, layer, False) for layer in range(len(LAYERS))]
-        self.all_public_changes: bytes | None = None
+        ]
+        self._changes: list[dict[_Followed, bytes]] = [{} for _ in range(6)]  # two for each layer
+        self.for_all: dict[bool, bytes] = {}  # where everyone sees everything, by `saw_last_change`
 
     def clear(self) -> None:
-        for records in (*self.wholes, *self.changes, *self.first_changes):
+        for records in self._changes:
             records.clear()
-        self.all_public_changes = None
+        self.for_all.clear()
 
-    def _whole(self, layer: int, entity: int) -> bytes:
-        feed = self._feed
-        return feed.names[entity] + self._codecs[feed.kinds[entity]].whole(layer, feed.rows[entity])
+    def whole(self, layer: int, each: _Followed) -> bytes:
+        if each.wholes is None:
+            each.wholes = {}
+        record = each.wholes.get(layer)
+        if record is None:
+            record = each.wholes[layer] = each.name + self._codecs[each.kind].whole(layer, each.row)
+        return record
+
+    def change(self, layer: int, each: _Followed, saw_last_change: bool, edits: dict[int, Edits]) -> bytes:
+        goes_on = saw_last_change and each.earlier is not each.old
+        made = self._changes[2 * layer + goes_on]
+        record = made.get(each)
+        if record is None:
+            earlier, own = each.earlier if goes_on else each.old, edits.get(each.id, _NO_EDITS) if edits else _NO_EDITS
+            change = self._codecs[each.kind].change(layer, earlier, each.old, each.row, own)
+            record = made[each] = each.name + change if change else b""
+        return record
 
 
 class Feed:
     """Follows a simulation. After each `advance`, every client must take `records` or start again from nothing."""
 
     def __init__(self, sim: Simulation) -> None:
-        self.rows: dict[int, Row] = {}
-        self.kinds: dict[int, str] = {}
-        self.names: dict[int, bytes] = {}  # each id, as it opens a record
-        self.old_rows: dict[int, Row] = {}  # of what the last advance changed
-        self.earlier_rows: dict[int, Row] = {}  # and the one before it
-        self.edits: dict[int, dict[int, list[Edit] | None]] = {}
+        self.tick, self.seq = sim.tick, sim.seq
         self._sim = sim
+        self._state: State = sim.world.state
+        self._sight: Interest = sim.sight
         self._sends_grids = sends_grids(sim.schema)
-        self._advances = 0
-        self._untold: Ids = _NOBODY  # what has changed, until every client has been told
+        self._classes = {
+            each["name"]: (index, layers_of(each["fields"])) for index, each in enumerate(sim.schema["entities"], 1)
+        }
         self._versions: dict[int, _Records] = {}
-        self._class_layers = {each["name"]: layers_of(each["fields"]) for each in sim.schema["entities"]}
-        self._private: dict[int, list[int]] = {}  # the layers beside the public one, of the entities that have any
-        self._all: Ids = _NOBODY
-        self._owned: dict[tuple[int, int | None], set[int]] = {}
-        self._teams: dict[str, set[int]] = {}
+        self._advances = self._views = self._marks = 0
+        # Where distance alone decides, an index of its own saves the feed from looking up each id for each player.
+        self._radius = 0.0 if self._sight.by_rule else self._sight.radius or 0.0
+        self._index = Squares(self._sight.square_m)
+        self._room = _Followed(self._state.room, 0, [], self._index)
+        self._everywhere: dict[int, _Followed] = {ROOM_ID: self._room}  # what is not in that index
+        self._followed: dict[Any, _Followed] = {ROOM_ID: self._room}  # by id
+        self._private: dict[int, _Followed] = {}  # those that have layers beside the public one
+        self._owned: dict[int, list[_Followed]] = {}  # of those, by their player's id
+        self._teams: dict[str, list[_Followed]] = {}
+        # What the last advance took in, until every client has been told:
+        self._untold_at = _NEVER - 1
+        self._changed: list[_Followed] = []
+        self._removed: list[_Followed] = []
+        self._spawned: list[_Followed] = []
+        self._edits: dict[int, Edits] = {}
         sim.take_changes()
-        self._apply([ROOM_ID, *sim.ids()], ())
+        for entity in sim.ids():
+            self._add(entity)
+        self._index_private()
 
     def advance(self) -> None:
         """Takes in what the simulation changed."""
-        written, removed, self.edits = self._sim.take_changes()
-        self._advances += 1
+        changes = self._sim.take_changes()
+        self.tick, self.seq, self._edits = self._sim.tick, self._sim.seq, changes.edits
+        self._advances = self._untold_at = self._advances + 1
         for records in self._versions.values():
             records.clear()
-        self._apply({ROOM_ID, *written}.difference(removed), removed)
+        self._removed = [self._remove(entity) for entity in sorted(changes.removed) if entity in self._followed]
+        self._room.wholes = None  # a new level changes its grids, and leaves its row alone
+        self._changed = [self._room] if self._room.follow(self._advances) else []
+        written: set[Any] = changes.written
+        spawned = []
+        for entity in written:
+            each = self._followed.get(entity)
+            if each is None:
+                spawned.append(entity)
+            elif each.follow(self._advances):
+                self._changed.append(each)
+        self._spawned = [self._add(entity) for entity in sorted(spawned)]
+        if self._private or self._owned or self._teams:
+            self._index_private()
 
     def settle(self) -> None:
         """Forgets the last changes, once every client has them."""
-        self._untold, self.edits = _NOBODY, {}
+        self._untold_at, self._edits = _NEVER - 1, {}
 
-    def _apply(self, written: Iterable[int], removed: Collection[int]) -> None:
-        rows, count, committed_row = self.rows, len(self.rows), self._sim.committed_row
-        self.earlier_rows, self.old_rows = self.old_rows, {}
-        for entity in written:
-            row = committed_row(entity)
-            if entity not in rows:
-                self._add(entity)
-            elif row is not rows[entity]:
-                self.old_rows[entity] = rows[entity]
-            rows[entity] = row
-        if removed or len(rows) != count:
-            for entity in removed:
-                for table in (rows, self.kinds, self.names, self._private):
-                    table.pop(entity, None)
-            self._all = _NOBODY
-        self._untold = set(self.old_rows)  # two sets intersect several times as quickly as a set and keys
-        self._index_private()
+    def _add(self, entity: Any) -> _Followed:
+        target = self._state.entities[entity]
+        kind, layers = self._classes[type(target).__name__]
+        each = self._followed[entity] = _Followed(target, kind, layers, self._index)
+        if self._radius and self._sight.is_everywhere(type(target)):
+            self._everywhere[entity] = each
+        elif self._radius:
+            each.file()
+        if each.has_team or each.has_owner:
+            self._private[entity] = each
+        return each
 
-    def _add(self, entity: int) -> None:
-        self.names[entity] = uint(entity)
-        kind = self.kinds[entity] = self._sim.kind_of(entity)
-        if entity != ROOM_ID and len(self._class_layers[kind]) > 1:
-            self._private[entity] = self._class_layers[kind][1:]
+    def _remove(self, entity: int) -> _Followed:
+        self._private.pop(entity, None)
+        each = self._followed.pop(entity)
+        self._everywhere.pop(entity, None)
+        each.leave()
+        each.is_gone = True
+        return each
 
     def _index_private(self) -> None:
-        # Asked afresh each time: an entity can change hands through its owner, without changing itself.
         self._owned, self._teams = {}, {}
-        for entity, layers in self._private.items():
-            seat = self._sim.owner_of(entity)
-            for layer in layers:
-                self._owned.setdefault((layer, seat), set()).add(entity)
-            if TEAM in layers and (team := self._sim.team_of(entity)):
-                self._teams.setdefault(team, set()).add(entity)
+        for each in self._private.values():
+            if owner := each.id if each.is_player else each.row[_OWNER_COLUMN]:
+                self._owned.setdefault(owner, []).append(each)
+            if each.has_team and (team := each.row[_TEAM_COLUMN]):
+                self._teams.setdefault(team, []).append(each)
 
     def _records(self, version: int) -> _Records:
-        if version not in self._versions:
-            self._versions[version] = _Records(self, self._sim, version)
-        return self._versions[version]
+        records = self._versions.get(version)
+        if records is None:
+            records = self._versions[version] = _Records(self._sim, version)
+        return records
 
     def room_change(self, known: Known) -> bytes:
-        return self._records(known.version).first_changes[PUBLIC][ROOM_ID] if ROOM_ID in self._untold else b""
+        if self._room.changed_at != self._untold_at:
+            return b""
+        return self._records(known.version).change(PUBLIC, self._room, False, self._edits)
 
     def records(self, viewer: SeatState, known: Known) -> bytes:
         """What brings a client from `known` to the present, which `known` then describes."""
-        encoded, fresh = self._records(known.version), known.fresh
-        if known.advances != self._advances:
-            known.advances, known.fresh = self._advances, _NOBODY
-        in_sight = self._in_sight(viewer)
-        if in_sight is known.layers[PUBLIC] and fresh.isdisjoint(self._untold):
-            if encoded.all_public_changes is None:
-                encoded.all_public_changes = encoded.changes[PUBLIC].of(self._untold)
-            records = encoded.all_public_changes if self._untold else b""
+        encoded, held = self._records(known.version), known.layers
+        parts: list[bytes] = []
+        if self._sight.sees_all:
+            parts.append(self._everything(encoded, known))
         else:
-            records = self._layer(encoded, PUBLIC, known, fresh, in_sight, in_sight)
-        if self._private or known.layers[TEAM] or known.layers[OWNER]:
-            seat = viewer.id if viewer.entity else None
-            if self._teams or known.layers[TEAM] or (TEAM, seat) in self._owned:
-                team = self._teams.get(self._sim.team_of(viewer.entity), _NOBODY)
-                team = team | self._owned.get((TEAM, seat), _NOBODY)
-                records += self._layer(encoded, TEAM, known, fresh, team & in_sight, in_sight)
-            owned = self._owned.get((OWNER, seat), _NOBODY)
-            records += self._layer(encoded, OWNER, known, fresh, owned & in_sight, in_sight)
-        return records + self._cells(viewer, known) if self._sends_grids else records
+            self._views += 1
+            self._layer(encoded, PUBLIC, held[PUBLIC], self._in_sight(viewer), parts)
+        if self._private or held[TEAM].all or held[OWNER].all:
+            owned = self._owned.get(viewer.entity, [])
+            mates = self._teams.get(self._sim.team_of(viewer.entity), []) if self._teams else []
+            for_team = [each for each in mates + owned if each.has_team and self._is_seen(each)]
+            self._layer(encoded, TEAM, held[TEAM], for_team, parts)
+            for_owner = [each for each in owned if each.has_owner and self._is_seen(each)]
+            self._layer(encoded, OWNER, held[OWNER], for_owner, parts)
+        if self._sends_grids:
+            parts.append(self._cells(viewer, known))
+        return b"".join(parts)
+
+    def _everything(self, encoded: _Records, known: Known) -> bytes:
+        if known.started_at == _NEVER:
+            known.started_at = self._advances
+            return b"".join([encoded.whole(PUBLIC, each) for each in self._followed.values()])
+        if self._untold_at != self._advances:
+            return b""
+        saw_last_change = known.started_at < self._advances - 1
+        records = encoded.for_all.get(saw_last_change)
+        if records is None:
+            parts = [encoded.change(PUBLIC, each, saw_last_change, self._edits) for each in self._changed]
+            parts += [each.name + _CLOSERS[PUBLIC] for each in self._removed]
+            parts += [encoded.whole(PUBLIC, each) for each in self._spawned]
+            records = encoded.for_all[saw_last_change] = b"".join(parts)
+        return records
 
     def _cells(self, viewer: SeatState, known: Known) -> bytes:
         if known.grids is None:
-            from tickroom.wire.grids import GridStream  # only a game with a grid loads numpy for it
+            from tickroom.wire.cells import GridStream  # only a game with a grid loads numpy for it
 
             known.grids = GridStream(self._sim)
         return known.grids.sections(viewer.id)
 
-    def _in_sight(self, viewer: SeatState) -> Ids:
-        interest = self._sim.interest(viewer.id)
-        if interest is None:
-            self._all = self._all or frozenset(self.rows)
-            return self._all
-        interest.add(ROOM_ID)
-        return interest
+    def _in_sight(self, viewer: SeatState) -> list[_Followed]:
+        if self._radius and viewer.entity:
+            pos: tuple[float, ...] = self._followed[viewer.entity].row[POS]
+            found = cast(list[_Followed], self._index.around(pos[0], pos[1], pos[2], self._radius))
+            found += self._everywhere.values()
+            return found
+        known = self._followed  # a test's edit may have spawned something that no advance has taken in
+        return [self._room, *[known[entity] for entity in self._sight.ids(viewer.id) if entity in known]]
 
-    def _layer(self, encoded: _Records, layer: int, known: Known, fresh: Ids, allowed: Ids, in_sight: Ids) -> bytes:
-        before = known.layers[layer]
-        known.layers[layer] = allowed
-        changed, shown = allowed & self._untold, allowed - before
-        records = b""
+    def _is_seen(self, each: _Followed) -> bool:
+        return not each.is_gone and (self._sight.sees_all or each.seen_in == self._views)
+
+    def _layer(self, encoded: _Records, layer: int, held: _Held, allowed: list[_Followed], parts: list[bytes]) -> None:
+        """Adds the changes, then what the client loses, then what it gains. `allowed` may repeat an entity."""
+        if not (allowed or held.all):
+            return
+        is_held, is_fresh, is_done = self._marks + 1, self._marks + 2, self._marks + 3
+        self._marks = is_done
+        for each in held.all:
+            each.mark = is_held
+        if held.fresh_at >= self._advances - 1:
+            for each in held.fresh:
+                each.mark = is_fresh
+        shown = []
+        for each in allowed:
+            if each.mark < is_held:
+                shown.append(each)
+            elif each.changed_at == self._untold_at and each.mark != is_done:
+                parts.append(encoded.change(layer, each, each.mark == is_held, self._edits))
+            each.mark, each.seen_in = is_done, self._views
+        for each in held.all:
+            if each.mark != is_done and (layer == PUBLIC or self._is_seen(each)):
+                each.mark = is_done
+                parts.append(each.name + _CLOSERS[layer])
+        held.all = allowed
         if shown:
-            changed -= shown
-            known.fresh = shown | known.fresh
-        if not fresh.isdisjoint(changed):
-            records = encoded.first_changes[layer].of(changed & fresh)
-            changed -= fresh
-        records += encoded.changes[layer].of(changed)
-        if len(before) + len(shown) > len(allowed):
-            lost = before - allowed if layer == PUBLIC else (before - allowed) & in_sight
-            closer = _REMOVE if layer == PUBLIC else operation(HIDE + layer)
-            records += b"".join([uint(entity) + closer for entity in lost])
-        return records + encoded.wholes[layer].of(shown) if shown else records
+            parts += [encoded.whole(layer, each) for each in shown]
+            held.fresh = held.fresh + shown if held.fresh_at == self._advances else shown
+            held.fresh_at = self._advances

@@ -231,7 +231,7 @@ class Hub:
         for conn in conns:
             link = self._links[conn]
             if link.seat not in seats:
-                frame = link.last_frame(sim, self._feed, self._events)
+                frame = link.last_frame(self._feed, self._events)
                 self._close(conn, *(self._closed[link.seat][1:] if link.seat in self._closed else _SEAT_GONE))
             elif link.version == 1 and sends_grids(sim.schema):
                 frame = None
@@ -239,7 +239,7 @@ class Hub:
             else:
                 if link.name is None:
                     output.append(Send(conn, self._welcome(link)))
-                frame = link.frame(sim, seats[link.seat], self._feed, self._events)
+                frame = link.frame(seats[link.seat], self._feed, self._events)
             if frame is not None:
                 output.append(Send(conn, frame))
         self._settle()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import math
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from tickroom.rules.json_form import to_base64
+from tickroom.sim.events import EventLog
 from tickroom.wire import messages
 from tickroom.wire.binary import BadMessageError, byte, sint, text, uint
 from tickroom.wire.buffers import InputBuffer
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
 
 WINDOW_S = 2
 MIN_WINDOW_FRAMES = 32
-WINDOW_BYTES = 1 << 20
-CURSOR_EVERY_EVENTS = 32  # others' events move a client's cursor too, or its next link would report a false gap
+WINDOW_BYTES: Final = 1 << 20
+CURSOR_EVERY_EVENTS: Final = 32  # others' events move a client's cursor too, or its next link would report a gap
+
+_as_json: Final = json.JSONEncoder(separators=(",", ":"), default=to_base64).encode
 
 
 class EventCodec:
@@ -29,8 +32,9 @@ class EventCodec:
 
     def __init__(self, sim: Simulation) -> None:
         self._encoders = {name: encoder(kind) for name, kind in sim.schema["events"].items()}
-        self._encoders[messages.REPLY] = lambda data: text(json.dumps(data, separators=(",", ":"), default=to_base64))
+        self._encoders[messages.REPLY] = lambda data: text(_as_json(data))
         self._encoded: dict[int, bytes] = {}
+        self.log: EventLog = sim.world.events
 
     def encode(self, event: Any) -> bytes | None:
         """None for an event that an earlier build left in the backlog, and this one cannot describe."""
@@ -115,28 +119,28 @@ class ClientLink:
     def can_resume(self) -> bool:
         return self._stalled and self.window.drained
 
-    def frame(self, sim: Simulation, seat: SeatState, feed: Feed, events: EventCodec) -> bytes | None:
+    def frame(self, seat: SeatState, feed: Feed, events: EventCodec) -> bytes | None:
         """The next frame, or None if there is nothing to tell or the client is not reading."""
         if not self._may_send():
             return None
         flags = messages.KEYFRAME if self._known is None else 0
         self._known = self._known or Known(self.version)
         records = feed.records(seat, self._known)
-        event_flags, event_part = self._events(sim, events)
-        if not (records or event_part or sim.tick != self.tick or seat.entity != self._me):
+        event_flags, event_part = self._events(events, seat.event_floor, seat.command_seq)
+        if not (records or event_part or feed.tick != self.tick or seat.entity != self._me):
             return None
-        header = self._header(sim, flags | event_flags, seat.entity, seat.input_seq)
+        header = self._header(feed, flags | event_flags, seat.entity, seat.input_seq)
         frame = header + event_part + records
         self.window.add(0 if flags else len(frame))  # or one large keyframe would only ever lead to the next
         return frame
 
-    def last_frame(self, sim: Simulation, feed: Feed, events: EventCodec) -> bytes | None:
+    def last_frame(self, feed: Feed, events: EventCodec) -> bytes | None:
         """For a seat that is gone: its last events and the room's last fields, such as who won."""
         if self._known is None:
             return None
-        flags, event_part = self._events(sim, events)
+        flags, event_part = self._events(events, 0, 0)
         body = event_part + feed.room_change(self._known)
-        return self._header(sim, flags, self._me, 0) + body if body else None
+        return self._header(feed, flags, self._me, 0) + body if body else None
 
     def _may_send(self) -> bool:
         if self._stalled and self.window.drained:
@@ -146,11 +150,11 @@ class ClientLink:
             self._inputs.release()
         return not self._stalled
 
-    def _header(self, sim: Simulation, flags: int, me: int, ack: int) -> bytes:
-        parts, tick = b"", sim.tick
-        if flags & messages.KEYFRAME or tick != self.tick + 1 or sim.seq != self._seq + 1:
+    def _header(self, feed: Feed, flags: int, me: int, ack: int) -> bytes:
+        parts, tick = b"", feed.tick
+        if flags & messages.KEYFRAME or tick != self.tick + 1 or feed.seq != self._seq + 1:
             flags |= messages.HAS_CLOCK
-            parts += uint(tick) + uint(sim.seq)
+            parts += uint(tick) + uint(feed.seq)
         if me != self._me:
             flags |= messages.HAS_ME
             parts += uint(me)
@@ -160,19 +164,18 @@ class ClientLink:
             behind = 0 if slot is None else max(0, slot - ack) + 1
             parts += uint(ack - self._ack) + uint(behind) + sint(self._inputs.slack_ms)
             self._ack = ack
-        self.tick, self._seq, self._me = tick, sim.seq, me
+        self.tick, self._seq, self._me = tick, feed.seq, me
         return byte(messages.FRAME | flags | (messages.SYNCED if self._synced else 0)) + parts
 
-    def _events(self, sim: Simulation, codec: EventCodec) -> tuple[int, bytes]:
-        if not self.greeted or (self._synced and self._cursor == sim.last_event):
+    def _events(self, codec: EventCodec, floor: int, command_seq: int) -> tuple[int, bytes]:
+        if not self.greeted or (self._synced and self._cursor == codec.log.last):
             return 0, b""
-        events, gap = sim.events_after(self.seat, self._cursor)
-        encoded = [each for each in map(codec.encode, events) if each is not None]
-        gap = gap or len(encoded) < len(events) or self._cursor > sim.last_event
-        self._cursor = sim.last_event
+        events, gap = codec.log.after(self.seat, max(self._cursor, floor))
+        encoded = [each for event in events if (each := codec.encode(event)) is not None]
+        gap = gap or len(encoded) < len(events) or self._cursor > codec.log.last
+        self._cursor = codec.log.last
         if self._synced and not encoded and not gap and self._cursor - self._told_cursor < CURSOR_EVERY_EVENTS:
             return 0, b""
         self._synced, self._told_cursor = True, self._cursor
         flags = messages.HAS_EVENTS | (messages.GAP if gap else 0)
-        command_seq = sim.seats[self.seat].command_seq if self.seat in sim.seats else 0
         return flags, uint(self._cursor) + uint(command_seq) + uint(len(encoded)) + b"".join(encoded)

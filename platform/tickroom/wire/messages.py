@@ -6,7 +6,7 @@ import contextlib
 import json
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from tickroom.errors import TickroomError
 from tickroom.wire.binary import BadMessageError, Reader, read_uints, sint, text, uint, unzigzag
@@ -15,21 +15,31 @@ VERSION = 2
 SUBPROTOCOL = f"tickroom.{VERSION}"
 SUBPROTOCOLS = {SUBPROTOCOL: VERSION, "tickroom.1": 1}  # all that a room and its clients speak, newest first
 
-MAX_CLIENT_MESSAGE = 16_384
+MAX_CLIENT_MESSAGE: Final = 16_384
 MAX_NESTING = 16
 MAX_PENDING_COMMANDS = 64
-ACK_EVERY_FRAMES = 8
-ACK_EVERY_BYTES = 65_536
+ACK_EVERY_FRAMES: Final = 8
+ACK_EVERY_BYTES: Final = 65_536
 TURN_INPUT_MS = 50  # a turn-based room has no tick to pace its inputs
 REPLY = "$reply"
 
 # The first byte of a message from the room. A frame's is FRAME plus its flags.
-WELCOME, PONG, FRAME = 1, 2, 128
-KEYFRAME, HAS_CLOCK, HAS_ME, HAS_INPUT, HAS_EVENTS, GAP, SYNCED = 1, 2, 4, 8, 16, 32, 64
+WELCOME: Final = 1
+PONG: Final = 2
+FRAME: Final = 128
+KEYFRAME: Final = 1
+HAS_CLOCK: Final = 2
+HAS_ME: Final = 4
+HAS_INPUT: Final = 8
+HAS_EVENTS: Final = 16
+GAP: Final = 32
+SYNCED: Final = 64
 
 # Who may see a field. Each layer of an entity is sent, changed and withdrawn by itself.
 LAYERS = ("all", "team", "owner")
-PUBLIC, TEAM, OWNER = range(3)
+PUBLIC: Final = 0
+TEAM: Final = 1
+OWNER: Final = 2
 
 # What a record does, unless it changes fields. HIDE and SHOW add the layer; SPAWN adds the index of the class.
 REMOVE, HIDE, SHOW, SPAWN = 0, 0, 2, 5
@@ -42,8 +52,8 @@ REPLACE, SPLICE, ADD_KEY, DROP_KEY, MOVE_KEY = range(5)
 EDIT_KINDS = 8
 
 _HELLO, _INPUT, _ACK, _COMMAND, _PING, _LEAVE = range(1, 7)
-_MAX_INPUT_BYTES = 2048
-_SEQ_BITS = 48  # leaves room to count on from any sequence that was accepted
+_MAX_INPUT_BYTES: Final = 2048
+_SEQ_BITS: Final = 48  # leaves room to count on from any sequence that was accepted
 
 
 class Hello(NamedTuple):

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Final
 
 from tickroom.wire.binary import float64, uint, zigzag
 
 MAX_GRID_STEPS: Final = 2.0**50  # beyond it a browser's numbers would round
-
-# Most changes are small, and looking one up is several times quicker than encoding it.
-_SMALL_STEPS: Final[dict[float, bytes]] = {float(steps): uint(zigzag(steps) + 1) for steps in range(-2048, 2049)}
 
 
 class GridSteps:
@@ -19,12 +15,9 @@ class GridSteps:
 
     def of_float(self, old: float, new: float) -> bytes:
         steps = (new - old) * self._scale
-        small = _SMALL_STEPS.get(steps)
-        if small is not None:
-            return small
-        if abs(steps) < MAX_GRID_STEPS and steps.is_integer():
+        if abs(steps) < MAX_GRID_STEPS and steps == float(int(steps)):
             return uint(zigzag(int(steps)) + 1)
         return b"\0" + float64(new)
 
-    def of_vec3(self, old: Sequence[float], new: Sequence[float]) -> bytes:
+    def of_vec3(self, old: tuple[float, ...], new: tuple[float, ...]) -> bytes:
         return self.of_float(old[0], new[0]) + self.of_float(old[1], new[1]) + self.of_float(old[2], new[2])

@@ -54,7 +54,7 @@ def snapshot_in_slices(sim: Simulation, generation: int, account: str | None) ->
     players = {name for name, cls in sim.world.kind.declared.entities.items() if issubclass(cls, Player)}
     room = _visible_json(sim.schema["room"]["fields"], next(rows)[2], ("all",), later)
     if sends_grids(sim.schema):
-        from tickroom.wire.grids import hide_unseen  # only a game with a grid loads numpy for it
+        from tickroom.wire.cells import hide_unseen  # only a game with a grid loads numpy for it
 
         hide_unseen(sim, viewer.seat, room)
     entities = []  # as text, since so many dicts would stall the collector

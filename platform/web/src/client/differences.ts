@@ -3,24 +3,30 @@
 import { type Reader, zigzag } from "./binary.js";
 import { badMessage } from "./errors.js";
 
-const HIGH_HALVES = 2;
+const IN_STEPS = 2;
+const STEP = 1 / 4096;
+const MISFIT = "a float's change does not fit what is held";
 const scratch = new DataView(new ArrayBuffer(8));
 
 /** `earlier` is what the floats were before their last change, if that was seen. */
 export function readFloats(reader: Reader, earlier: readonly number[] | undefined, held: readonly number[]): number[] {
-  const nibbles: number[] = [];
-  while (nibbles.length <= held.length) {
+  const first = reader.byte();
+  const goesOn = first & 15 & ~IN_STEPS;
+  if (goesOn > (earlier ? 1 : 0)) throw badMessage(MISFIT);
+  const guess = held.map((now, part) => (goesOn ? now + (now - earlier![part]) : now) + 0); // -0 + 0 is 0
+  if (first & IN_STEPS) {
+    if (first >> 4 > held.length) throw badMessage(MISFIT);
+    return guess.map((each, part) => (part < first >> 4 ? each + signed(reader.uint()) * STEP : each));
+  }
+  const lengths = [first >> 4];
+  while (lengths.length < held.length) {
     const byte = reader.byte();
-    nibbles.push(byte & 15, byte >> 4);
+    lengths.push(byte & 15, byte >> 4);
   }
-  const [mode, ...lengths] = nibbles;
-  const [goesOn, first] = [mode & ~HIGH_HALVES, mode & HIGH_HALVES ? 4 : 0];
-  if (goesOn > (earlier ? 1 : 0) || lengths.some((length) => first + length > 8)) {
-    throw badMessage("a float's change does not fit what is held");
-  }
-  return held.map((now, part) => {
-    scratch.setFloat64(0, (goesOn ? now + (now - earlier![part]) : now) + 0, true); // -0 + 0 is 0
-    for (let at = first; at < first + lengths[part]; at++) scratch.setUint8(at, scratch.getUint8(at) ^ reader.byte());
+  if (lengths.some((length) => length > 8)) throw badMessage(MISFIT);
+  return guess.map((each, part) => {
+    scratch.setFloat64(0, each, true);
+    for (let at = 0; at < lengths[part]; at++) scratch.setUint8(at, scratch.getUint8(at) ^ reader.byte());
     return scratch.getFloat64(0, true);
   });
 }
