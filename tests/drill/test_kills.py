@@ -36,7 +36,7 @@ class Ledger(Room):
 
     def tick(self) -> None:
         self.steps += 1
-        self.stamps = [*self.stamps[-5:], self.now]
+        self.stamps = [*self.stamps[-49:], self.now]  # on a busy machine, frames may be seconds apart
 """
 TICK_HZ = 5
 TOML = f'id = "ledger"\nseats = 2\ntick_hz = {TICK_HZ}\nempty_s = 0\n'
