@@ -10,7 +10,7 @@ from support.cosmos.cosmos import simulated
 from support.cosmos.processes import CURRENT
 from support.waiting import until
 from tickroom.errors import TickroomError
-from tickroom.sim.journal import Join
+from tickroom.sim.journal import Join, Reserve
 from tickroom.sim.simulation import Simulation
 from tickroom_actors.base.tasks import clock
 from tickroom_actors.host import live
@@ -121,3 +121,14 @@ async def test_a_flood_of_readers_costs_a_room_no_tick_and_starves_nobody(cosmos
     assert json.loads(await cosmos.rooms.snapshot(room, "ann"))["room"]["minted"] == 1
     await cosmos.rooms.join(room, Join("bob"))
     assert (clock() - since < 2, ann.last.generation, ann.statuses) == (True, 1, [])
+
+
+@simulated
+async def test_a_new_match_waits_for_a_slow_first_join_though_its_empty_s_is_0(cosmos):
+    room = await cosmos.room(bank(empty_s=0))
+    await cosmos.rooms.submit(room, Reserve({}))
+    await asyncio.sleep(3)
+    await (await cosmos.enter(room, "ann")).leave()
+    since = clock()
+    await cosmos.reach(room, "ended")
+    assert clock() - since < 1.5

@@ -20,6 +20,8 @@ class Occupancy:
         self._occupied_at, self._wait_s = clock(), BRIEF_S
         self._was_wanted = room.state is not RoomState.ASLEEP
         self._may_come_back = room.generation > 0  # an earlier owner may have seen somebody drop
+        # A join may be on its way from a busy gateway, and a room that has ended cannot be woken for it.
+        self._ends_after = clock() + UNCLAIMED_S if self._was_wanted and not room.sleeps else 0.0
         if room.state is RoomState.NEW:
             self._hold(min(sim.config["empty_s"], UNCLAIMED_S))
         elif self._was_wanted and not room.sleeps:
@@ -45,12 +47,13 @@ class Occupancy:
     def has_been_empty(self) -> bool:
         """Whether it has been empty for long enough to rest. Call it on every turn."""
         if self.is_occupied:
+            self._ends_after = 0.0
             if any(seat.epoch for seat in self._sim.seats.values()):
                 self.stay()
             else:
                 self._hold(min(self._sim.config["empty_s"], UNCLAIMED_S))
             return False
-        return clock() - self._occupied_at >= self._wait_s
+        return clock() - self._occupied_at >= self._wait_s and clock() >= self._ends_after
 
     @property
     def sleeps(self) -> bool:
