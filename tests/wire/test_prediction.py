@@ -350,6 +350,31 @@ def test_a_page_whose_every_frame_takes_over_a_second_still_plays(table, node, f
     assert_settled(table, peer)
 
 
+def test_a_page_that_reads_too_slowly_does_no_more_work_the_further_it_falls_behind(table, node):
+    peer, page = seat_page(table, node)
+    page.js(
+        """const { engine } = page, move = engine.move.bind(engine);
+        engine.move = (...all) => (page.moves++, move(...all));"""
+    )
+    page.send({"x": 1})
+    receive, backlog, moves = page.receive, [], []
+    page.receive = lambda payload, now_ms: backlog.append(payload) or []
+    for _ in range(25):
+        table.run(300)
+        page.js("page.moves = 0")
+        receive(backlog.pop(0), table.now_ms)
+        moves.append(page.js("return page.moves"))
+    assert page.stats["pendingInputs"] > 100
+    assert 30 < max(moves) < 60
+    page.receive = receive
+    for payload in backlog:
+        receive(payload, table.now_ms)
+    page.send({"x": 0})
+    table.run(3000)
+    assert page.stats["predicting"]
+    assert_settled(table, peer)
+
+
 def test_a_tab_frozen_for_minutes_resyncs_with_no_burst_of_old_input(table, node):
     peer, page = seat_page(table, node)
     page.send({"x": 1})

@@ -27,6 +27,7 @@ const SILENCE_MS = 1000; // after this long without a frame, running on would on
 const TURN_INPUT_MS = 50;
 const MAX_STAND_INS_MS = 500; // as long as the room repeats an input
 const FROZEN_MS = 2000; // the room takes no input from a page that has read nothing for longer
+const LEAST_REPLAYED = 32; // at any tick rate, the room lets a page be so many frames behind
 
 /** An input as predictors are offered it. */
 export interface Offer {
@@ -254,10 +255,13 @@ export class Pilot {
     const base = slot ?? Math.max(ack, (this.#pending[0]?.seq ?? this.#pacer?.nextSeq ?? 0) - 1);
     this.#ticksAhead = snapshot.tick - base;
     if (!me || !this.#game?.tickHz || !this.#engine?.moves(me.kind)) return;
+    // Each frame replays all of these. Unbounded, a page that reads too slowly would get slower the further it lagged.
+    const ahead = this.#pending.filter(({ seq }) => seq > base);
+    if (ahead.length > Math.max(LEAST_REPLAYED, (FROZEN_MS * this.#game.tickHz) / 1000)) return;
     const { pushing } = (this.#game.systems.rigid ?? {}) as { pushing?: Pushing };
     const start = { tickHz: this.#game.tickHz, hold: earlier?.holdAt(base) ?? null, pushing };
     this.#prediction = new Prediction(this.#engine, this.#codec, snapshot, me, base, start);
-    for (const input of this.#pending) this.#prediction.apply(input);
+    for (const input of ahead) this.#prediction.apply(input);
   }
 
   /** Makes a change to the prediction without a jump in what is drawn. */
