@@ -9,6 +9,7 @@ from typing import Any
 from tickroom.rules.fields import Declared, Field
 from tickroom.rules.stateful import Stateful
 from tickroom.rules.types import BOOL, FLOAT, INT, INT_LIMIT, InvalidValue
+from tickroom.vec import Vec3
 
 Setter = Callable[[Any, Any], None]
 
@@ -32,7 +33,21 @@ def speed_up(cls: type[Declared], field: Field) -> None:
 def slow_down(field: Field) -> None:
     """For a field that lives in kernel memory, or whose every write must be traced to its line."""
     field.is_direct = False
-    field.use(field.read, field.write)
+    field.use(_position_getter(field) if field.name == "pos" else field.read, field.write)
+
+
+def _position_getter(field: Field) -> Callable[[Any], Any]:
+    """Until a handler moves a body, its committed row has the same position as kernel memory, ready made."""
+    index = field.index
+
+    def read(instance: Stateful) -> Any:
+        if instance._body is not None and instance._row and index not in instance._dirty:
+            committed = instance._row[index]
+            if type(committed) is Vec3:
+                return committed
+        return field.read(instance)
+
+    return read
 
 
 def _number_setter(field: Field) -> Setter:
