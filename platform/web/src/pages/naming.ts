@@ -4,8 +4,9 @@
  * So a player who comes back under another name is asked whether to keep the seat, or to leave and join again.
  */
 
+import { Memory } from "../client/memory.js";
 import type { JoinOptions, Room } from "../client/types.js";
-import { addressFor, isInvitation } from "./address.js";
+import { addressFor, isInvitation, wantedGame } from "./address.js";
 import { button, element, form } from "./dom.js";
 import type { Notices } from "./notices.js";
 import { keep, recall } from "./stored.js";
@@ -15,7 +16,7 @@ const MAX_NAME = 24; // as on the home page
 /** Asks an invited guest who has no name, once in a tab. A studio's token brings its own. */
 export async function withName(wanted: JoinOptions, notices: Notices): Promise<JoinOptions> {
   const known = wanted.options?.name || wanted.token || wanted.resume;
-  if (known || !isInvitation() || recall("sessionStorage", "seated")) return wanted;
+  if (known || !isInvitation() || hasBeenSeated()) return wanted;
   const field = Object.assign(element("input"), { maxLength: MAX_NAME, autocomplete: "nickname" });
   Object.assign(field, { placeholder: "Your name", ariaLabel: "Your name" });
   await new Promise<void>((resolve) => {
@@ -26,6 +27,12 @@ export async function withName(wanted: JoinOptions, notices: Notices): Promise<J
   const name = field.value.trim();
   keep("localStorage", "name", name);
   return name ? { ...wanted, options: { ...wanted.options, name } } : wanted;
+}
+
+/** A page of release 0.1.0 left only the client's own record of its seat. */
+function hasBeenSeated(): boolean {
+  const memory = new Memory(undefined, [location.origin], wantedGame());
+  return Boolean(recall("sessionStorage", "seated") || memory.get("seat"));
 }
 
 /** Only a new seat goes through the rules' `on_join`, and so takes a new name. The player may prefer the old. */
