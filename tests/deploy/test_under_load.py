@@ -32,7 +32,7 @@ def roomy_arena(folder, version):
     """With more seats and slower ticks, so that the bots and their rooms fit on a small machine."""
     settings = shutil.copytree(starter_folder("arena"), folder) / "game.toml"
     text = settings.read_text().replace("seats = 8", f"seats = {SEATS}").replace("tick_hz = 20", "tick_hz = 10")
-    settings.write_text(f"version = {version}\n{text}")
+    settings.write_text(text.replace("version = 2", f"version = {version}"))
     return folder
 
 

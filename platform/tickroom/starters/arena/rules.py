@@ -20,6 +20,7 @@ from tickroom import (
     Record,
     Refuse,
     Room,
+    Saved,
     Seat,
     Tunables,
     Vec3,
@@ -205,3 +206,12 @@ class Arena(Room):
         self.winners = [runner.name for runner in ranked if 0 < runner.score == ranked[0].score]
         self.after(Tuning.break_s, self.next_round)
         return Standings(players=[Standing(account=r.seat.account, name=r.name, score=r.score) for r in ranked])
+
+
+def migrate(saved: Saved) -> None:
+    """Opens the rooms of version 1, which came with Tickroom 0.1.0."""
+    if saved.version < 2 and saved.kind == "Arena":
+        winner = saved.fields.pop("winner")
+        saved.fields["winners"] = [winner] if winner else []
+    if saved.version < 2 and saved.kind == "Runner":
+        del saved.fields["quiet_until"]
