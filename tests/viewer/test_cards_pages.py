@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 
+import pytest
 from playwright.async_api import expect
 
 from support.gateways import OPERATOR, eventually
@@ -16,6 +17,18 @@ MARKUP = "<img src=x onerror=a=1>"
 
 async def has_waiting(site, count):
     return (await site.get("games/cards/queues"))["queues"][0]["waiting"] == count
+
+
+@pytest.mark.long
+async def test_a_match_that_is_slow_to_start_says_so_and_can_be_left(chromium, site):
+    await site.serve("cards")
+    page = (await new_tab(chromium, **PHONE)).page
+    accepted = {"ticket": "any", "state": "accepted", "room": None}  # as while the cluster is full
+    await page.route("**/wait", lambda route: route.fulfill(json=accepted), times=1)
+    await page.goto(f"{site.url}/play/cards?queue=ranked")
+    await page.get_by_text("a server has room").wait_for()
+    await page.get_by_role("link", name="Cancel").click()
+    await eventually(lambda: has_waiting(site, 0), "the ticket to go", 20)
 
 
 async def test_a_ranked_game_from_the_home_page_to_the_console(chromium, site):
