@@ -106,8 +106,15 @@ def apart(hash_seed: int, deadline_s: float, work: Callable[..., T], *args: Any,
         environment = os.environ | {"PYTHONHASHSEED": str(hash_seed)}
         with output.open("wb") as errors:
             child = subprocess.Popen(program, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        shown = ""
+
+        def show_progress() -> None:
+            nonlocal shown
+            if report and (stage := how_far.read_text().strip() or "starting") != shown:
+                report(shown := stage)
+
         try:
-            status = _wait(child, deadline_s, lambda: report and report(how_far.read_text().strip() or "starting"))
+            status = _wait(child, deadline_s, show_progress)
         finally:
             child.kill()
             child.wait()
