@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from support.games import make_build
 from support.wire import Table
 from tickroom import TickroomError, Vec3
 from tickroom.sim.journal import Drop
@@ -192,6 +193,48 @@ def test_leaving_frees_the_seat(turns):
     ann.session.leave()
     table.run(1)
     assert (ann.closed.code, dict(table.sim.seats), table.hub.due_ms) == ("left", {}, None)
+
+
+def test_a_client_that_has_fallen_behind_still_hears_who_won():
+    rules = """
+    class Won(Event):
+        by: int
+
+    class Runner(Player["Race"]):
+        @command
+        def win(self) -> None:
+            self.room.winner = self.name
+            self.room.emit(Won(by=self.id))
+            self.room.end()
+
+    class Race(Room):
+        winner: str = ""
+        clock: float = 0.0
+        wind: Vec3 = Vec3()
+        laps: list[int] = []
+        bests: dict[int, float] = {}
+
+        def on_join(self, seat: Seat) -> Runner:
+            return Runner()
+
+        def tick(self) -> None:
+            self.clock += 0.05
+            self.wind += Vec3(0.1, -0.3, 0.0)
+            self.laps.append(self.ticks)
+            self.bests[self.ticks % 3] = self.clock
+    """
+    table = Table(make_build(rules))
+    ann, bob = table.join("ann", options={"name": "Ann"}), table.join("bob")
+    table.run(100)
+    bob.up.stalled_until_ms = table.now_ms + 10_000
+    table.run(3000)
+    behind = bob.session.snapshot.tick
+    assert behind < ann.session.snapshot.tick - 10
+    ann.session.command("win", {})
+    table.run(50)
+    assert vars(bob.session.snapshot.room) == vars(ann.session.snapshot.room)
+    assert [event.name for event in bob.of(Event)] == ["Won"]
+    assert (bob.session.snapshot.room.winner, bob.closed.code) == ("Ann", "room_ended")
 
 
 def test_a_room_that_ends_still_says_who_won(walkers):

@@ -92,7 +92,7 @@ class _Records:
 
     def __init__(self, sim: Simulation, version: int) -> None:
         classes, steps = [sim.schema["room"], *sim.schema["entities"]], sends_grids(sim.schema)
-        self._codecs = [
+        self.codecs = [
             ClassCodec(index, each["fields"], sim.mutable_columns(each["name"]), version, steps)
             for index, each in enumerate(classes)
         ]
@@ -109,7 +109,7 @@ class _Records:
             each.wholes = {}
         record = each.wholes.get(layer)
         if record is None:
-            record = each.wholes[layer] = each.name + self._codecs[each.kind].whole(layer, each.row)
+            record = each.wholes[layer] = each.name + self.codecs[each.kind].whole(layer, each.row)
         return record
 
     def change(self, layer: int, each: _Followed, saw_last_change: bool, edits: dict[int, Edits]) -> bytes:
@@ -118,7 +118,7 @@ class _Records:
         record = made.get(each)
         if record is None:
             earlier, own = each.earlier if goes_on else each.old, edits.get(each.id, _NO_EDITS) if edits else _NO_EDITS
-            change = self._codecs[each.kind].change(layer, earlier, each.old, each.row, own)
+            change = self.codecs[each.kind].change(layer, earlier, each.old, each.row, own)
             record = made[each] = each.name + change if change else b""
         return record
 
@@ -221,6 +221,16 @@ class Feed:
         if self._room.changed_at != self._untold_at:
             return b""
         return self._records(known.version).change(PUBLIC, self._room, False, self._edits)
+
+    @property
+    def room_row(self) -> Row:
+        return self._room.row
+
+    def room_since(self, held: Row, version: int) -> bytes:
+        """For a client that has missed frames. Its lists and dicts are sent whole."""
+        edits: Edits = dict.fromkeys(self._sim.mutable_columns(self._sim.schema["room"]["name"]))
+        change = self._records(version).codecs[0].change(PUBLIC, held, held, self._room.row, edits)
+        return self._room.name + change if change else b""
 
     def records(self, viewer: SeatState, known: Known) -> bytes:
         """What brings a client from `known` to the present, which `known` then describes."""

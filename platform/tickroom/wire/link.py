@@ -97,6 +97,7 @@ class ClientLink:
         self.name, self.greeted = name, False
         self.window = Window(self._tick_hz)
         self._known: Known | None = None  # None: the next frame is a keyframe
+        self._room_row: tuple[Any, ...] = ()  # as the client has it
         self._stalled = False
         self._fresh_from = 0
         self._seq = self._me = self._ack = 0
@@ -125,7 +126,7 @@ class ClientLink:
             return None
         flags = messages.KEYFRAME if self._known is None else 0
         self._known = self._known or Known(self.version)
-        records = feed.records(seat, self._known)
+        records, self._room_row = feed.records(seat, self._known), feed.room_row
         event_flags, event_part = self._events(events, seat.event_floor, seat.command_seq)
         if not (records or event_part or feed.tick != self.tick or seat.entity != self._me):
             return None
@@ -136,10 +137,11 @@ class ClientLink:
 
     def last_frame(self, feed: Feed, events: EventCodec) -> bytes | None:
         """For a seat that is gone: its last events and the room's last fields, such as who won."""
-        if self._known is None:
+        if not self._room_row:
             return None
         flags, event_part = self._events(events, 0, 0)
-        body = event_part + feed.room_change(self._known)
+        room = feed.room_change(self._known) if self._known else feed.room_since(self._room_row, self.version)
+        body = event_part + room
         return self._header(feed, flags, self._me, 0) + body if body else None
 
     def _may_send(self) -> bool:
