@@ -133,10 +133,14 @@ class Books:
         """For each, its object's id, its column and its value. A tuple for each would set the collector off."""
         entities: dict[Any, Any] = self._state.entities
         found: list[Any] = []
+        cls: Any = None
+        columns: list[int] = []
         for object_id in sorted(self.before):
             target: Stateful = entities.get(object_id, self._state.room)
             before, row = self.before[object_id], target._row
-            for column in self._numbers[type(target)]:
+            if type(target) is not cls:
+                cls, columns = type(target), self._numbers[type(target)]
+            for column in columns:
                 value = row[column]
                 if not before or (value is not before[column] and value != before[column]):
                     found.append(object_id)

@@ -126,10 +126,6 @@ def _is_finite(point: tuple[Any, ...]) -> bool:
 
 
 def _position_of(entity: Entity) -> Vec3:
-    """`entity.pos`, mostly without a call into Python. A body is where its row says, unless a handler has moved it."""
-    pos: Vec3
-    if entity._body is None:
-        pos = entity._values[POS]
-    else:
-        pos = entity._row[POS] if entity._row and POS not in entity._dirty else entity.pos
+    """`entity.pos`, without a call into Python unless it is a body."""
+    pos: Vec3 = entity._values[POS] if entity._body is None else entity.pos
     return pos

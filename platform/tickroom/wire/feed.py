@@ -47,6 +47,7 @@ class _Followed(Spot):
         self.earlier = self.row  # before the change before that, if it came an advance sooner
         self.changed_at = _NEVER
         self.wholes: dict[int, bytes] | None = None  # by layer, until it changes
+        self.record, self.record_key = b"", 0  # the first record of its last change that was asked for, and which
         self.is_player = isinstance(target, Player)
         self.is_gone = False
         self.seen_in = self.mark = 0  # the last view that had it in sight, and see `Feed._layer`
@@ -58,6 +59,7 @@ class _Followed(Spot):
             return False
         self.earlier = self.old if self.changed_at == advance - 1 else self.row
         self.old, self.row, self.changed_at, self.wholes = self.row, row, advance, None
+        self.record_key = 0
         if self.is_filed:
             self.file()
         return True
@@ -96,12 +98,12 @@ class _Records:
             ClassCodec(index, each["fields"], sim.mutable_columns(each["name"]), version, steps)
             for index, each in enumerate(classes)
         ]
-        self._changes: list[dict[_Followed, bytes]] = [{} for _ in range(6)]  # two for each layer
+        self._version = version
+        self._changes: dict[tuple[int, int], bytes] = {}  # by id and key, beside the one that each entity keeps
         self.for_all: dict[bool, bytes] = {}  # where everyone sees everything, by `saw_last_change`
 
     def clear(self) -> None:
-        for records in self._changes:
-            records.clear()
+        self._changes.clear()
         self.for_all.clear()
 
     def whole(self, layer: int, each: _Followed) -> bytes:
@@ -114,12 +116,18 @@ class _Records:
 
     def change(self, layer: int, each: _Followed, saw_last_change: bool, edits: dict[int, Edits]) -> bytes:
         goes_on = saw_last_change and each.earlier is not each.old
-        made = self._changes[2 * layer + goes_on]
-        record = made.get(each)
+        key = (self._version * 3 + layer) * 2 + goes_on
+        if each.record_key == key:
+            return each.record
+        record = self._changes.get((each.id, key)) if each.record_key else None
         if record is None:
             earlier, own = each.earlier if goes_on else each.old, edits.get(each.id, _NO_EDITS) if edits else _NO_EDITS
             change = self.codecs[each.kind].change(layer, earlier, each.old, each.row, own)
-            record = made[each] = each.name + change if change else b""
+            record = each.name + change if change else b""
+            if each.record_key:
+                self._changes[each.id, key] = record
+            else:
+                each.record, each.record_key = record, key
         return record
 
 
@@ -135,6 +143,7 @@ class Feed:
         self._classes = {
             each["name"]: (index, layers_of(each["fields"])) for index, each in enumerate(sim.schema["entities"], 1)
         }
+        self._has_teams = any(TEAM in layers for _, layers in self._classes.values())
         self._versions: dict[int, _Records] = {}
         self._advances = self._views = self._marks = 0
         # Where distance alone decides, an index of its own saves the feed from looking up each id for each player.
@@ -243,9 +252,10 @@ class Feed:
             self._layer(encoded, PUBLIC, held[PUBLIC], self._in_sight(viewer), parts)
         if self._private or held[TEAM].all or held[OWNER].all:
             owned = self._owned.get(viewer.entity, [])
-            mates = self._teams.get(self._sim.team_of(viewer.entity), []) if self._teams else []
-            for_team = [each for each in mates + owned if each.has_team and self._is_seen(each)]
-            self._layer(encoded, TEAM, held[TEAM], for_team, parts)
+            if self._has_teams:
+                mates = self._teams.get(self._sim.team_of(viewer.entity), [])
+                for_team = [each for each in mates + owned if each.has_team and self._is_seen(each)]
+                self._layer(encoded, TEAM, held[TEAM], for_team, parts)
             for_owner = [each for each in owned if each.has_owner and self._is_seen(each)]
             self._layer(encoded, OWNER, held[OWNER], for_owner, parts)
         if self._sends_grids:

@@ -79,8 +79,8 @@ class ClassCodec:
             held, value = old[column.index], new[column.index]
             if held is not value:
                 if held != value:
-                    mask |= column.bit
-                    values += column.change(earlier[column.index], held, value)
+                    change = column.change(earlier[column.index], held, value)
+                    mask, values = mask | column.bit, values + change if mask else change
             elif edits and column.index in edits:
                 mask |= column.bit
                 values += self._edited[column.index](held, edits[column.index])
