@@ -41,6 +41,14 @@ class Ghost(Drifter):
 class Fan(Drifter):
     pass
 
+class Puck(Entity):
+    secret: int = field(7, visible="owner")
+    seat: int = 7
+
+    @predicted(shared=True)
+    def move(self, ctx: Move) -> None:
+        self.pos += self.vel * ctx.dt
+
 class Nobody(Player["Space"]):
     pass
 class Space(Room):
@@ -242,3 +250,10 @@ def test_on_a_grid_a_sliding_player_knocks_a_puck_along_a_wall_and_back():
     room.step(30)
     assert (*skater.vel, *puck.vel, puck.pos.y) == approx((0, 0, 0, -10, 0, 0, 1.401), abs=0.01)
     assert puck.pos.x == approx(14.6 - (15 - 1.2 - 10.6), abs=0.02)
+
+
+def test_a_debugger_runs_a_move_beside_fields_that_only_handlers_may_use(space):
+    compiled, interpreted = LocalRoom(space), LocalRoom(space, debug=True)
+    for room in (compiled, interpreted):
+        spawn(room, "Puck", vel=Vec3(1, 0, 0))
+    assert hashes(compiled, 3) == hashes(interpreted, 3)

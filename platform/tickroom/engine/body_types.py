@@ -10,6 +10,7 @@ from tickroom.engine.attribute_hooks import check_passes
 from tickroom.engine.body import DEFAULT_GRID, GRIDS, GUARDS, Body
 from tickroom.engine.kinds import BodyKind
 from tickroom.engine.move import shared_within
+from tickroom.engine.rows import HINTS
 from tickroom.kernel.classes import SubsetError, lookup
 from tickroom.kernel.source import is_games_own
 from tickroom.kernel.types import WORD, fields_of, size_of
@@ -18,11 +19,11 @@ from tickroom.physics.cells import Cells
 from tickroom.physics.shapes import Quat, RigidCollider
 from tickroom.vec import Vec3
 
-TYPE_NAMES: dict[Any, str] = {float: "float", int: "int", bool: "bool", Vec3: "vec3", Quat: "quat"}
+TYPE_NAMES = {hint: name for name, hint in HINTS.items()}
 BUILT_IN = ("pos", "vel", "heading", "grounded")
 
 
-def fits_a_kernel(hint: Any) -> bool:
+def _fits_a_kernel(hint: Any) -> bool:
     return hint in TYPE_NAMES or (isinstance(hint, type) and issubclass(hint, Enum))
 
 
@@ -118,7 +119,7 @@ class BodyType(RefType):
             )
         if name in self.kind.fields and name not in self._members:
             hint = self.kind.fields[name]
-            if not fits_a_kernel(hint):
+            if not _fits_a_kernel(hint):
                 raise SubsetError(
                     f"A kernel cannot use {self.name}.{name}: keep what it needs in a float, int, bool, Vec3, Quat "
                     "or enum field, and set that in a handler."

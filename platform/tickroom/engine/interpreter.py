@@ -9,12 +9,13 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import wraps
 from types import SimpleNamespace
 from typing import Any, ParamSpec, TypeVar
 
 from tickroom.engine.body import GUARDS, Body
-from tickroom.engine.body_types import BodyType, fits_a_kernel
+from tickroom.engine.body_types import BodyType
 from tickroom.engine.grids import grids_in
 from tickroom.engine.image import copy_image, lay_out_bodies, memory_size
 from tickroom.engine.kinds import BodyKind
@@ -23,6 +24,7 @@ from tickroom.engine.move import Move
 from tickroom.engine.rows import HINTS
 from tickroom.engine.stage import Stage
 from tickroom.kernel.abi import MESSAGES, fault_from
+from tickroom.kernel.classes import SubsetError
 from tickroom.kernel.source import is_games_own, is_ours
 from tickroom.kernel.types import Fault, Memory, address_of, codec_of, field_property
 from tickroom.rules import budget
@@ -37,8 +39,8 @@ def declared_layout(compiled: Mapping[str, Any], kinds: Sequence[BodyKind]) -> d
     """`compiled` decides only which fields are rounded, since that is what the build's wire carries."""
     bodies = [BodyType(kind) for kind in kinds]
     for body in bodies:
-        for name, hint in body.kind.fields.items():
-            if body.kind.move and name not in body.kind.hidden and fits_a_kernel(hint):
+        for name in body.kind.fields if body.kind.move else ():
+            with suppress(SubsetError):  # a field that only handlers may use
                 body.member(name)
         predicted = {each["name"] for each in compiled["kinds"][body.kind.name]["fields"]}
         for field in body.described:
