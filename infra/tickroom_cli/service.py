@@ -92,10 +92,11 @@ def run_service(main: Callable[[], Coroutine[Any, Any, None]], *, terse: bool = 
     else:
         logs.configure()
     _raise_open_files_limit()
-    uvloop.run(_until_signalled(main()))
+    uvloop.run(until_signalled(main()))
 
 
-async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
+async def until_signalled(work: Coroutine[Any, Any, None]) -> None:
+    """Cancels `work` at the first SIGINT, SIGTERM or SIGHUP, and waits for its cleanup."""
     task = asyncio.create_task(work)
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup

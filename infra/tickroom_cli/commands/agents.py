@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import logging
-import signal
 import sys
-from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +13,7 @@ import click
 from tickroom.errors import TickroomError
 from tickroom_cli.output import progress
 from tickroom_cli.remote import Remote, url_option
+from tickroom_cli.service import stoppable, until_signalled
 
 if TYPE_CHECKING:
     from tickroom.agents import Policy
@@ -48,7 +46,8 @@ def command(folder: Path, source: str, url: str | None, **settings: Any) -> None
     policy, remote = _load(source), Remote(url)
     _advise(folder)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    asyncio.run(_until_stopped(run_agents(remote.url, folder, policy, token=remote.token or "", **settings)))
+    playing = run_agents(remote.url, folder, policy, token=remote.token or "", **settings)
+    asyncio.run(until_signalled(stoppable(playing)))
 
 
 def _load(source: str) -> Policy:
@@ -78,11 +77,3 @@ def _advise(folder: Path) -> None:
     by_queue = any("agents_after_s" in each for each in config.settings.get("queues", {}).values())
     if not by_queue and not any("agents" in each.settings for each in config.kinds.values()):
         progress("This game.toml offers agents no seats. Set `agents`, or a queue's `agents_after_s`, and deploy it.")
-
-
-async def _until_stopped(work: Coroutine[Any, Any, None]) -> None:
-    task = asyncio.create_task(work)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    with contextlib.suppress(asyncio.CancelledError):
-        await task
