@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tickroom.rules.limits import NAME_PATTERN
+from tickroom.rules.limits import MAX_ROOM_NAME, NAME_PATTERN
 
 Schema = dict[str, Any]
 
-MAX_ROOM_NAME = 128
 MAX_PAGE = 500
 
 

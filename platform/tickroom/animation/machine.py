@@ -20,6 +20,8 @@ Values = Callable[[str], Any]
 """Reads one of the entity's fields or properties."""
 Stack = list[Playing]
 
+_NEARLY = 1e-6  # glTF keeps times in 32 bits, so a clip of whole ticks may be a hair longer
+
 
 class Exit(NamedTuple):
     rule: Transition
@@ -177,9 +179,6 @@ class Machine:
             fade = self._fade(later, begun)
             shares = [*(share * (1.0 - fade) for share in shares), fade]
         return shares.index(min(shares))
-
-
-_NEARLY = 1e-6  # glTF keeps times in 32 bits, so a clip of whole ticks may be a hair longer
 
 
 def at_rest(name: str) -> float:

@@ -19,7 +19,7 @@ from tickroom.errors import BuildError
 from tickroom.level.accessors import Accessors, Floats
 from tickroom.level.document import Document, Part, invalid
 from tickroom.level.files import LevelFiles
-from tickroom.level.scene import TRS, Placed, walk
+from tickroom.level.scene import TRS, Placed, numbered, walk
 from tickroom.physics.shapes import UPRIGHT, Quat
 from tickroom.vec import Vec3
 
@@ -175,17 +175,7 @@ def _kept(document: Document, scene: list[Placed], parents: dict[int, int]) -> l
 
 
 def _unique_names(parts: list[Part], unnamed: str) -> list[str]:
-    """A name that is taken gets a number, as a level's spots do."""
-    written = [part.text("name", "") or unnamed for part in parts]
-    taken, copies, names = set(written), dict[str, int](), []
-    for base in written:
-        name = base
-        copies[base] = copies.get(base, 0) + 1
-        while copies[base] > 1 and (name := f"{base}.{copies[base]}") in taken:
-            copies[base] += 1
-        taken.add(name)
-        names.append(name)
-    return names
+    return numbered([part.text("name", "") or unnamed for part in parts])
 
 
 def _rest(node: Part) -> Transform:

@@ -96,13 +96,11 @@ class AnimationSystem(System):
         charge(ASK_UNITS)
         return machine.active(entity.animation, machine.regions.index(region))
 
-    def bone_price(self, entity: Animated, name: str) -> int:
-        rig = self._kind(entity).rig
-        return rig.bone_price(entity.animation, _bone_number(rig, name))
-
     def bone(self, entity: Animated, name: str) -> Bone:
         rig, moment = self._kind(entity).rig, self._moment(entity)
-        bone = _bone_number(rig, name)
+        if name not in rig.bones:
+            raise TickroomError("unknown_bone", unknown("bone", name, rig.bones))
+        bone = rig.bones[name]
         charge(rig.bone_price(moment.tape, bone))
         return rig.bone(moment, bone)
 
@@ -209,12 +207,6 @@ class AnimationSystem(System):
         named = HitboxHit(*hit._replace(entity=entity.id))
         named._hitbox = kind.hitboxes[hit.entity - 1]
         return named
-
-
-def _bone_number(rig: PosedRig, name: str) -> int:
-    if name not in rig.bones:
-        raise TickroomError("unknown_bone", unknown("bone", name, rig.bones))
-    return rig.bones[name]
 
 
 def _distance(probe: Probe, point: Vec3) -> float:

@@ -4,8 +4,7 @@ A tape lists the states that show, by region and oldest first, as unsigned LEB12
 rather than how far they have come, so it stays the same while clips merely play. The tape that a tick leaves gives the
 pose at every moment since the tick before, and agrees at that moment with the tape it replaced.
 
-So a clip whose length or speed a deploy has changed jumps once. A blend moves in steps of 1/1,024 between its two
-clips.
+A clip jumps once if a deploy changes its length or speed. A blend moves between two clips in steps of 1/1,024.
 """
 
 from __future__ import annotations

@@ -14,7 +14,7 @@ from typing import Any
 from tickroom.errors import TickroomError
 from tickroom.rules.limits import NAME_PATTERN
 
-BUILD_FORMAT = 2  # 2 names its edition
+BUILD_FORMAT = 2  # from 2 on, a manifest names its edition
 MAX_BUILD_BYTES = 256 * 2**20
 MAX_BUILD_FILES = 4096
 

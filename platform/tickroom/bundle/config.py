@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from math import inf, radians, tau
 from typing import Any
 
 from tickroom.bundle.ranking import RANKING_KEYS, read_ranking
 from tickroom.bundle.toml_table import NEEDED, Table
+from tickroom.rules.limits import COLOR_PATTERN
 
 ONLY_NAME = "main"  # of the room kind, or the level, of a game that has just one
 MAX_SEATS = 1024
@@ -119,7 +119,7 @@ def _kind(table: Table) -> KindConfig:
             "tick": budget.number("tick", 100, 10**7, 400_000, whole=True),
         },
     }
-    if agents := table.number("agents", 0, seats, 0, whole=True):  # other games' builds keep their ids
+    if agents := table.number("agents", 0, seats, 0, whole=True):  # a new key would change every build's id
         settings["agents"] = agents
     return KindConfig(settings, _levels(table), table)
 
@@ -193,6 +193,6 @@ def _shape(table: Table) -> dict[str, Any]:
         found["layer"] = table.number("layer", 1, 2**31 - 1, whole=True)
     if "color" in table.values:
         found["color"] = table.get("color", str)
-        if not re.fullmatch(r"#[0-9a-fA-F]{6}", found["color"]):
+        if not COLOR_PATTERN.fullmatch(found["color"]):
             raise table.error("color", f'is written like "#ffcc00", not {found["color"]!r}.')
     return found

@@ -15,7 +15,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from tickroom.bundle.build import DATA
 from tickroom.bundle.charging import CHARGING, with_charges
+from tickroom.bundle.folder import ASSETS
 from tickroom.errors import BuildError, TickroomError
 from tickroom.rules import budget, nesting
 from tickroom.rules.annotations import source_of
@@ -128,7 +130,7 @@ class GameModules:
 
 
 def _is_module(path: str) -> bool:
-    return path.endswith(".py") and not path.startswith(("data/", "assets/"))
+    return path.endswith(".py") and not path.startswith((DATA, ASSETS))
 
 
 @lru_cache(maxsize=256)

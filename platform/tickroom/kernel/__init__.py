@@ -1,1 +1,1 @@
-"""A small, statically typed subset of Python, compiled to WebAssembly. Only `runtime` imports wasmtime."""
+"""A small, statically typed subset of Python. `compiler` turns it into WebAssembly, and `runtime` runs that."""

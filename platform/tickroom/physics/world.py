@@ -1,7 +1,7 @@
 """The scene as it lies in kernel memory.
 
 No result may depend on the order in which solids are visited, nor on scratch that an earlier query left. That is
-what lets the collider table hold its rows in any order, and lets `Nearby` be a pure cache.
+what lets `Nearby` be a pure cache.
 """
 
 from __future__ import annotations

@@ -1,9 +1,11 @@
-"""Bounds that rules put on a value, as in `Annotated[int, Range(0, 3)]`."""
+"""Bounds that rules put on a value, as in `Annotated[int, Range(0, 3)]`, and those on names and colors."""
 
 import re
 from dataclasses import dataclass
 
 NAME_PATTERN = re.compile(r"[a-z][a-z0-9_-]{0,39}")  # of games, room kinds and levels: safe in keys and URLs
+MAX_ROOM_NAME = 128  # characters, whether a join or a portal names the room
+COLOR_PATTERN = re.compile(r"#[0-9a-fA-F]{6}")
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Range:
 
 @dataclass(frozen=True)
 class MaxLength:
-    """A string, list or dict holds at most this many items."""
+    """A string, bytes or a collection holds at most this many items."""
 
     most: int
 

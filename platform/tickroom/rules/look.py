@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import typing
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tickroom.rules.limits import COLOR_PATTERN
 from tickroom.vec import Vec3
 
 Shape = Literal["capsule", "sphere", "box", "coin", "none"]
@@ -24,7 +24,7 @@ class Look:
     def __post_init__(self) -> None:
         if self.shape not in typing.get_args(Shape):
             raise ValueError(f"A Look's shape is one of {', '.join(typing.get_args(Shape))}, not {self.shape!r}.")
-        if self.color is not None and not re.fullmatch(r"#[0-9a-fA-F]{6}", self.color):
+        if self.color is not None and not COLOR_PATTERN.fullmatch(self.color):
             raise ValueError(f"A Look's color is written like '#ffcc00', not {self.color!r}.")
 
     def _describe(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from tickroom.rules.budget import charge
 from tickroom.rules.entity import Player
 from tickroom.rules.hints import near_name
 from tickroom.rules.json_form import to_json
+from tickroom.rules.limits import MAX_ROOM_NAME
 from tickroom.rules.record import Record
 from tickroom.rules.types import STR
 from tickroom.sim.journal import Offer, Transferred
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 RETURN_MS = 5000  # the seat is held this long, in case the other room fails between agreeing and seating
 FORWARD_MS = 300_000
 MAX_FORWARDS = 512
-MAX_ROOM_NAME = 128  # as for a join
 
 
 class Forward(NamedTuple):

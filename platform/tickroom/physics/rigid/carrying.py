@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from tickroom.physics.rigid.limits import MAX_COORDINATE_M
 from tickroom.physics.rigid.mirror import Twin
 from tickroom.physics.rigid.motion import Motion
-from tickroom.physics.rigid.solver import ZERO
 from tickroom.physics.rigid.walkers import Ride, feet_of
 from tickroom.physics.shapes import LEVEL
 from tickroom.physics.walker import Gait
+from tickroom.physics.world import ZERO
 from tickroom.rules.entity import Entity
 from tickroom.vec import Vec3
 

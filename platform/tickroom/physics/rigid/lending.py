@@ -1,4 +1,4 @@
-"""pybullet never frees a list that it read a mesh from, nor of any vertex in it. So it gets the same each time."""
+"""pybullet leaks each list that it reads a mesh from, and the list of each vertex. So the same lists are reused."""
 
 from __future__ import annotations
 

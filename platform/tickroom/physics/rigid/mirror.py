@@ -18,10 +18,11 @@ from tickroom.physics.rigid.limits import MAX_COORDINATE_M, MAX_SPEED
 from tickroom.physics.rigid.motion import Motion, rounded, tamed
 from tickroom.physics.rigid.mounts import End, Holding, key_of, pins_of
 from tickroom.physics.rigid.profiles import traits_now, watches
-from tickroom.physics.rigid.solver import DRIVEN_KG, ZERO, Solver
+from tickroom.physics.rigid.solver import DRIVEN_KG, Solver
 from tickroom.physics.rigid.terrain import Terrain
 from tickroom.physics.rigid.traits import Rigid, scaled
 from tickroom.physics.shapes import Quat
+from tickroom.physics.world import ZERO
 from tickroom.rules.colliders import rotation_of
 from tickroom.rules.entity import Entity
 from tickroom.vec import Vec3

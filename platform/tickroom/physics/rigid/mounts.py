@@ -19,9 +19,10 @@ from typing import NamedTuple
 
 from tickroom.physics.rigid.body import Joint
 from tickroom.physics.rigid.jointed import Mount, angle_about
-from tickroom.physics.rigid.solver import ZERO, Solver
+from tickroom.physics.rigid.solver import Solver
 from tickroom.physics.rigid.traits import Rigid, scaled
 from tickroom.physics.shapes import UPRIGHT, Quat, turn
+from tickroom.physics.world import ZERO
 from tickroom.vec import Vec3
 
 FREE = 5

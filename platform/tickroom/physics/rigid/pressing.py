@@ -14,8 +14,9 @@ from collections.abc import Iterable
 from tickroom.physics.rigid.body import RigidBody
 from tickroom.physics.rigid.limits import MAX_PRESSED, WATCH_UNITS
 from tickroom.physics.rigid.mirror import Mirror, Twin
-from tickroom.physics.rigid.solver import GAP, NORMAL, SECOND, ZERO
+from tickroom.physics.rigid.solver import GAP, NORMAL, SECOND
 from tickroom.physics.rigid.traits import scaled
+from tickroom.physics.world import ZERO
 from tickroom.rules.budget import charge
 from tickroom.vec import Vec3
 

@@ -13,13 +13,13 @@ from tickroom.physics.rigid.lending import lent
 from tickroom.physics.rigid.profiles import Filter, filter_of, scenery_filter
 from tickroom.physics.rigid.traits import Rigid
 from tickroom.physics.shapes import Quat, Shape
+from tickroom.physics.world import ZERO
 from tickroom.vec import Vec3
 
 Floats = Sequence[float]
 
 # pybullet has no kinematic bodies, and a static one drags nothing along. So they are dynamic, and too heavy to disturb.
 DRIVEN_KG = 1e15
-ZERO = Vec3()
 EASE_OUT = 3.0  # overlaps shrink at this rate a second; more adds to every bounce, and less lets piles sink
 CONTACT_SHARE = 0.001  # of a body's size: contacts this far apart are kept; more makes a fast ball hop on a mesh
 CCD_SHARE = 0.8  # of the largest ball inside a body; with all of it, a body that rests on a floor would stick to it

@@ -12,10 +12,10 @@ from tickroom.physics.rigid.crossings import Crossed, Crossings, Trail
 from tickroom.physics.rigid.mirror import Applied, Load, Mirror, Twin
 from tickroom.physics.rigid.motion import Motion
 from tickroom.physics.rigid.pressing import Pressed
-from tickroom.physics.rigid.solver import ZERO
 from tickroom.physics.rigid.touches import Change, Touched, watch
 from tickroom.physics.rigid.walkers import Push, Ride
 from tickroom.physics.shapes import LEVEL
+from tickroom.physics.world import ZERO
 from tickroom.rules.entity import Entity
 from tickroom.rules.membership import predicted_move
 from tickroom.vec import Vec3
@@ -157,7 +157,7 @@ class Stepper:
         return self.with_trails(kept, trails)
 
     def _write_motions(self, twins: list[Twin]) -> None:
-        """What `State.write` does, with less ado: this is most of what a body costs beside the solver."""
+        """A quicker `State.write`, since this is most of what a body costs beside the solver."""
         state, placed = self._world.state, []
         for twin in twins:
             body = twin.entity

@@ -12,11 +12,10 @@ from tickroom.engine.body import Touching
 from tickroom.physics.rigid.body import RigidBody
 from tickroom.physics.rigid.mirror import Load
 from tickroom.physics.rigid.motion import Motion, tamed
-from tickroom.physics.rigid.solver import ZERO
 from tickroom.physics.rigid.touches import Meeting
 from tickroom.physics.rigid.traits import Pusher, scaled
 from tickroom.physics.shapes import LEVEL
-from tickroom.physics.world import UP
+from tickroom.physics.world import UP, ZERO
 from tickroom.rules.colliders import rotation_of
 from tickroom.rules.entity import Entity
 from tickroom.vec import Vec3

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from tickroom.physics.soft.limits import (
     MAX_ITERATIONS,
     MAX_SUBSTEPS,
 )
+from tickroom.rules.limits import COLOR_PATTERN
 from tickroom.rules.types import QUAT, VEC3
 from tickroom.vec import Vec3
 
@@ -80,7 +80,7 @@ class Material:
         check_number("stretch", self.stretch, 0.0, 1e6)
         check_count("substeps", self.substeps, 1, MAX_SUBSTEPS)
         check_count("iterations", self.iterations, 1, MAX_ITERATIONS)
-        if not isinstance(self.color, str) or not re.fullmatch(r"#[0-9a-fA-F]{6}", self.color):
+        if not isinstance(self.color, str) or not COLOR_PATTERN.fullmatch(self.color):
             raise invalid(f"A color is written like '#ffcc00', not {self.color!r}.")
 
 
