@@ -15,7 +15,9 @@ from tickroom.sim.simulation import Simulation
 from tickroom.sim.state import State
 from tickroom.slices import whole
 from tickroom.wire import views
+from tickroom_actors.host.committer import Committer
 from tickroom_actors.host.spare_time import SLICE_S
+from tickroom_actors.link.requests import StayAwake
 
 TREES = 3000
 RULES = f"""
@@ -45,6 +47,15 @@ class Forest(Room):
             tree.rings.append(self.days)
             if tree.age > 1:
                 self.despawn(tree)
+"""
+CLEARING = """
+class Ranger(Player):
+    pass
+
+
+class Clearing(Room):
+    def on_join(self, seat: Seat) -> Ranger:
+        return Ranger()
 """
 
 
@@ -128,3 +139,24 @@ async def test_no_turn_of_the_loop_packs_or_shows_more_than_a_slice_of_a_large_r
     assert len(json.loads(await cosmos.rooms.snapshot(room))["entities"]) > TREES * 0.9
     assert sum(rows) > 3 * TREES
     assert max(rows) <= BLOCK_ROWS + 50
+
+
+@simulated
+async def test_a_wake_that_comes_while_the_room_is_saving_to_sleep_wakes_it_again(cosmos, monkeypatch):
+    room = await cosmos.room(make_build(CLEARING, "tick_hz = 0\nempty_s = 1\n"), "clearing")
+    ann = await cosmos.enter(room, "ann")
+    saving, commit = asyncio.Event(), Committer.commit
+
+    async def slow_to_sleep(self, sim, entry, outcome, summary, state, build):
+        if state == "asleep":
+            saving.set()
+            await asyncio.sleep(0.2)
+        return await commit(self, sim, entry, outcome, summary, state, build)
+
+    monkeypatch.setattr(Committer, "commit", slow_to_sleep)
+    await cosmos.rooms.ask(room, StayAwake(), wake=True)  # which leaves a link open
+    await ann.leave()
+    await saving.wait()
+    await cosmos.rooms.ask(room, StayAwake(), wake=True)
+    woken = await cosmos.rooms.get(room)
+    assert woken.was_running and woken.generation == 2

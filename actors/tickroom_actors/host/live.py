@@ -233,7 +233,8 @@ class LiveRoom:
             self._sockets.send_output()
             self._busy_s += self._around.host.env.cpu_s() - began_s
             self.recorder.turned(self._occupancy.summary.players)
-            if self._until_spare_time() <= 0:
+            # A room that has been let go answers nothing more: its askers try again, and so may wake it.
+            if self.state is RoomState.LIVE and self._until_spare_time() <= 0:
                 await self.spare_time.do_next()
         self.recorder.close(asleep=self.state is RoomState.ASLEEP)
 
