@@ -4,7 +4,8 @@ import { element, setText } from "../pages/dom.js";
 import type { Sample } from "./types.js";
 
 const SLOT_MS = 2000;
-const SLOTS = 150;
+/** How many samples a chart shows. */
+export const SLOTS = 150;
 const HEIGHT = 100;
 
 type Measure = (sample: Sample) => number;

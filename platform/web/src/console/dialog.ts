@@ -1,6 +1,7 @@
 /** Every action asks first, in a form that stays open, with the cause, if the gateway refuses. */
 
 import { button, element, messageOf } from "../pages/dom.js";
+import { select } from "./widgets.js";
 
 const DONE_MS = 6000;
 
@@ -87,8 +88,7 @@ function open(action: Action, fields: readonly Field[]): void {
 function control(field: Field): HTMLInputElement {
   const { choices } = field;
   if (!choices) return Object.assign(element("input"), { step: "any", autocomplete: "off" }, field);
-  const options = Object.entries(choices).map(([value, text]) => new Option(text, value));
-  return Object.assign(element("select", "", ...options), field) as HTMLElement as HTMLInputElement;
+  return Object.assign(select(choices), field) as HTMLElement as HTMLInputElement;
 }
 
 /** A route begins its refusal of a value with that value's name. */

@@ -1,4 +1,4 @@
-/** One game: the errors of all its rooms, and its builds, with the way back to an earlier one. */
+/** One game: the errors of all its rooms, its builds with the way back to an earlier one, and its ranking. */
 
 import { element, link, setText } from "../pages/dom.js";
 import { gameActions, outcomeOf, rollBack } from "./actions/game.js";
@@ -6,7 +6,7 @@ import { at, get } from "./api.js";
 import { actionButton } from "./dialog.js";
 import { RankingPanels } from "./ranking.js";
 import type { Cluster, Deploys, ErrorGroup, Game, Screen } from "./types.js";
-import { badge, Facts, moment, panel, shortBuild, Table } from "./widgets.js";
+import { badge, Facts, moment, panel, section, shortBuild, Table } from "./widgets.js";
 
 interface Build {
   id: string;
@@ -33,11 +33,10 @@ export class GameScreen implements Screen {
   constructor(id: string) {
     this.#id = this.#title.textContent = id;
     this.#ranking = new RankingPanels(id);
-    const head = element("div", "head", this.#title, this.#actions);
     this.root = element(
       "div",
       "screen",
-      Object.assign(element("section", "", head, this.#facts.root), { ariaLabel: "Game" }),
+      section("Game", this.#title, this.#actions, this.#facts.root),
       panel("Errors", this.#errors.root),
       panel("Builds", element("div", "screen", this.#deploy, this.#builds.root)),
       ...this.#ranking.roots,

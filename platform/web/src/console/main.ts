@@ -1,6 +1,6 @@
 /** The operators' console: signs in, picks a screen by the address, and keeps it fresh. */
 
-import { element, messageOf } from "../pages/dom.js";
+import { element, form, messageOf } from "../pages/dom.js";
 import { hasToken, Refusal, setToken } from "./api.js";
 import { closeDialogs } from "./dialog.js";
 import { GameScreen } from "./game.js";
@@ -55,13 +55,11 @@ function signInForm(): HTMLElement {
   const input = Object.assign(element("input"), { type: "password", required: true, autocomplete: "current-password" });
   const label = element("label", "", element("span", "", "Operator's token"), input);
   const about = element("p", "quiet", "This tab forgets it on a reload. The command tickroom console signs you in.");
-  const form = element("form", "sign-in", label, about, element("button", "primary", "Sign in"));
-  form.onsubmit = (event) => {
-    event.preventDefault();
+  const submit = () => {
     signIn(input.value);
     navigate();
   };
-  return form;
+  return form("sign-in", submit, label, about, element("button", "primary", "Sign in"));
 }
 
 function refreshSoon(): void {

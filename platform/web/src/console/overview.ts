@@ -3,14 +3,13 @@
 import { element, link } from "../pages/dom.js";
 import { drain, EXPORT, IMPORT } from "./actions/cluster.js";
 import { at, get } from "./api.js";
-import { Charts } from "./charts.js";
+import { Charts, SLOTS } from "./charts.js";
 import { actionButton } from "./dialog.js";
 import { gameButtons } from "./game.js";
 import { Pager } from "./pager.js";
 import type { Cluster, ClusterNode, Game, Room, Sample, Screen } from "./types.js";
 import { badge, choice, Facts, panel, privateCode, shortBuild, Table } from "./widgets.js";
 
-const KEPT_SAMPLES = 150;
 const STATES = { "": "Any state", awake: "Awake", resting: "At rest", aside: "Set aside" };
 
 export class Overview implements Screen {
@@ -50,7 +49,7 @@ export class Overview implements Screen {
       get<{ rooms: Room[]; next: string | null }>(at`rooms?` + new URLSearchParams(filters.filter(([, set]) => set))),
     ]);
     this.#showCluster(cluster);
-    this.#samples = [...this.#samples, ...samples.items].slice(-KEPT_SAMPLES);
+    this.#samples = [...this.#samples, ...samples.items].slice(-SLOTS);
     this.#charts.show(this.#samples);
     this.#rooms.show(page.rooms, page.next === null ? undefined : "None so far. Next searches on.");
     this.#pager.found(page.next);

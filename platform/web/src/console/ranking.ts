@@ -1,6 +1,6 @@
 /** A game's queues and leaderboards, with the way to remove a cheat's entry. */
 
-import { element, form } from "../pages/dom.js";
+import { element, form, messageOf } from "../pages/dom.js";
 import type { Leaderboard, LeaderboardEntry, LeaderboardPage, Queue } from "../ranking/types.js";
 import { ask, at, get } from "./api.js";
 import { type Action, actionButton } from "./dialog.js";
@@ -58,7 +58,7 @@ export class RankingPanels {
       const rows = page.entries.map((entry) => ({ ...entry, board, season: page.season }));
       if (chosen === this.#choice.value) this.#entries.show(rows, around ? "That account has no entry." : undefined);
     } catch (error) {
-      this.#entries.show([], (error as Error).message);
+      this.#entries.show([], messageOf(error));
     }
   }
 

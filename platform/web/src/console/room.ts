@@ -3,10 +3,10 @@
 import { element, setText } from "../pages/dom.js";
 import { roomActions, seatActions } from "./actions/room.js";
 import { at, get, Refusal } from "./api.js";
-import { Charts } from "./charts.js";
+import { Charts, SLOTS } from "./charts.js";
 import { actionButton, closeDialogs } from "./dialog.js";
 import type { Generation, Inspected, Line, Sample, Screen, Seat } from "./types.js";
-import { badge, Facts, moment, panel, privateCode, shortBuild, Table } from "./widgets.js";
+import { badge, Facts, moment, panel, privateCode, section, shortBuild, Table } from "./widgets.js";
 
 const MAX_ENTITIES = 500;
 
@@ -57,12 +57,11 @@ export class RoomScreen implements Screen {
     this.#id = this.#title.textContent = id;
     const path = (this.#path = at`rooms/${id}`);
     const feed = <Item>(name: string, kept: number) => new Feed<Item>(`${path}/${name}`, kept);
-    this.#feeds = [feed("samples", 150), feed("errors", 100), feed("log", 200), feed("generations", 50)];
-    const head = element("div", "head", this.#title, this.#actions);
+    this.#feeds = [feed("samples", SLOTS), feed("errors", 100), feed("log", 200), feed("generations", 50)];
     this.root = element(
       "div",
       "screen",
-      Object.assign(element("section", "", head, this.#reason, this.#facts.root), { ariaLabel: "Room" }),
+      section("Room", this.#title, this.#actions, this.#reason, this.#facts.root),
       this.#charts.root,
       panel("Seats", this.#seats.root),
       element("div", "pair", panel("Errors", this.#errors.root), panel("Log", this.#log.root)),

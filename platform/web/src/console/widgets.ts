@@ -73,13 +73,22 @@ export class Facts {
 }
 
 export function panel(title: string, body: HTMLElement, ...controls: HTMLElement[]): HTMLElement {
-  const head = element("div", "head", element("h2", "", title), element("div", "actions", ...controls));
-  return Object.assign(element("section", "", head, body), { ariaLabel: title });
+  return section(title, element("h2", "", title), element("div", "actions", ...controls), body);
+}
+
+/** A panel whose heading and controls are the caller's to redraw. */
+export function section(label: string, heading: Node, controls: Node, ...body: Node[]): HTMLElement {
+  const head = element("div", "head", heading, controls);
+  return Object.assign(element("section", "", head, ...body), { ariaLabel: label });
+}
+
+/** Takes labels by value. */
+export function select(options: Readonly<Record<string, string>>): HTMLSelectElement {
+  return element("select", "", ...Object.entries(options).map(([value, text]) => new Option(text, value)));
 }
 
 export function choice(label: string, options: Record<string, string>, onChange: () => void): HTMLSelectElement {
-  const choices = Object.entries(options).map(([value, text]) => new Option(text, value));
-  return Object.assign(element("select", "", ...choices), { ariaLabel: label, onchange: onChange });
+  return Object.assign(select(options), { ariaLabel: label, onchange: onChange });
 }
 
 export function badge(state: string): HTMLElement {

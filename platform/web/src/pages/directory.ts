@@ -36,6 +36,8 @@ export interface RoomPage {
   readonly next: string | null;
 }
 
+/** How often the home page reads a list again. */
+export const REFRESH_MS = 5000;
 const TIMEOUT_MS = 10_000;
 
 export async function listGames(): Promise<readonly ListedGame[]> {

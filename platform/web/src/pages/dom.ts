@@ -21,6 +21,11 @@ export function button(className: string, label: string, onClick: () => void): H
   return Object.assign(element("button", className, label), { type: "button", onclick: onClick });
 }
 
+/** A row's name, over a quieter line. Either may be a player's text. */
+export function twoLines(name: string, details: string): HTMLElement {
+  return element("div", "", element("bdi", "", name), element("bdi", "quiet", details));
+}
+
 /** Writes only a change, since a write makes the browser lay the page out again. */
 export function setText(target: HTMLElement, text: string): void {
   if (target.textContent !== text) target.textContent = text;

@@ -1,13 +1,12 @@
 /** The home page: every game, with its open rooms. */
 
 import { playPath } from "./address.js";
-import { type ListedGame, type ListedKind, type ListedRoom, listGames, listRooms } from "./directory.js";
-import { button, element, link, messageOf } from "./dom.js";
+import { type ListedGame, type ListedKind, type ListedRoom, listGames, listRooms, REFRESH_MS } from "./directory.js";
+import { button, element, link, messageOf, twoLines } from "./dom.js";
 import { Finder } from "./finder.js";
 import { boardList, myGames, queueList } from "./standings.js";
 import { keep, recall } from "./stored.js";
 
-const REFRESH_MS = 5000;
 const PAGE_ROOMS = 10;
 
 class RoomList {
@@ -54,7 +53,7 @@ function roomRow(game: ListedGame, room: ListedRoom): HTMLElement {
   return element(
     "li",
     "",
-    element("div", "", element("bdi", "", room.name ?? "Quick play"), element("bdi", "quiet", details)),
+    twoLines(room.name ?? "Quick play", details),
     element("span", "quiet", `${room.players}/${room.seats}`),
     watchable && link("button", playPath(game.id, { ...where, spectate: "1" }), "Watch"),
     closed ? element("span", "quiet", closed) : link("button", playPath(game.id, where), "Join"),

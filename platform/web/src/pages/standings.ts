@@ -3,11 +3,10 @@
 import { leaderboard, leaderboards, myRooms, queues } from "../ranking/index.js";
 import type { HeldSeat, Leaderboard, LeaderboardEntry, Queue } from "../ranking/types.js";
 import { playPath } from "./address.js";
-import type { ListedGame } from "./directory.js";
-import { element, link } from "./dom.js";
+import { type ListedGame, REFRESH_MS } from "./directory.js";
+import { element, link, twoLines } from "./dom.js";
 import { recall } from "./stored.js";
 
-const REFRESH_MS = 5000;
 const TOP = 5;
 
 /** A studio's token, if the play page was given one in this tab. Otherwise the guest asks. */
@@ -18,7 +17,7 @@ export function myGames(games: readonly ListedGame[]): HTMLElement {
   const card = Object.assign(element("section", "card"), { hidden: true, ariaLabel: "My games" });
   const row = (seat: HeldSeat) => {
     const title = [games.find(({ id }) => id === seat.game)?.title ?? seat.game, seat.name].filter(Boolean).join(" · ");
-    const lines = element("div", "", element("bdi", "", title), element("bdi", "quiet", seat.status));
+    const lines = twoLines(title, seat.status);
     return element("li", "", lines, link("button", playPath(seat.game, { id: seat.room }), "Open"));
   };
   keepFresh(
@@ -37,7 +36,7 @@ export function queueList(game: ListedGame): HTMLElement | null {
   const list = element("ul");
   const row = ({ name, title, waiting, estimate_s }: Queue) => {
     const facts = [`${waiting} waiting`, estimate_s !== null && `about ${Math.ceil(estimate_s)} s`].filter(Boolean);
-    const lines = element("div", "", element("bdi", "", title), element("bdi", "quiet", facts.join(" · ")));
+    const lines = twoLines(title, facts.join(" · "));
     return element("li", "", lines, link("button", playPath(game.id, { queue: name }), "Find a match"));
   };
   keepFresh(
@@ -85,7 +84,7 @@ function entryRow(board: Leaderboard, { rank, name, score }: LeaderboardEntry, i
   return element("li", "", element("span", "quiet", `${rank}.`), who, own, element("b", "", figure));
 }
 
-/** Draws only a change, which would take the focus away. What was last shown stays through a failure. */
+/** Draws only a change, since drawing takes the focus away. What was last shown stays through a failure. */
 function keepFresh<Value>(read: () => Promise<Value>, draw: (value: Value) => void, isWanted = () => true) {
   let shown = "";
   const refresh = async () => {

@@ -14,6 +14,6 @@ export function keep(area: Area, key: string, value: string): void {
   try {
     window[area].setItem(`tickroom.page.${key}`, value);
   } catch {
-    // The value then lasts only as long as the page.
+    // The value is not kept, and `recall` gives null.
   }
 }

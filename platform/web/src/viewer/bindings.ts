@@ -67,7 +67,7 @@ export function bind(
   const byType = { axis: [], angle: [], int: digits, held: spares, press: spares };
   return controls.flatMap((control) => {
     const { name, type } = control;
-    const usual = DEFAULTS.get(`${type === "held" || type === "press" ? "button" : type} ${name}`);
+    const usual = DEFAULTS.get(`${isButton(type) ? "button" : type} ${name}`);
     const value = Object.hasOwn(written, name)
       ? written[name]
       : (usual ?? (type === "point" ? "aim" : byType[type].shift()));
@@ -86,7 +86,7 @@ function parse(control: ControlSchema, value: unknown): Binding | null {
     const [minus, plus] = [buttonsOf(value.minus), buttonsOf(value.plus)];
     return minus && plus && { control, source: "pair", minus, plus };
   }
-  const buttons = control.type === "held" || control.type === "press" ? buttonsOf(value) : null;
+  const buttons = isButton(control.type) ? buttonsOf(value) : null;
   return buttons && { control, source: "buttons", buttons };
 }
 
@@ -97,12 +97,16 @@ function buttonsOf(value: unknown): string[] | null {
     : null;
 }
 
+function isButton(type: ControlSchema["type"]): type is "held" | "press" {
+  return type === "held" || type === "press";
+}
+
 function isTable(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function hint({ type }: ControlSchema): string {
-  if (type === "held" || type === "press") return 'Use buttons such as "Space", "KeyE", "MouseLeft" or "PadA".';
+  if (isButton(type)) return 'Use buttons such as "Space", "KeyE", "MouseLeft" or "PadA".';
   const pair = type === "axis" ? ' or { minus = "KeyQ", plus = "KeyE" }' : "";
   return `Use ${SOURCES[type].map((source) => `"${source}"`).join(", ")}${pair}.`;
 }

@@ -7,6 +7,8 @@ import { CENTRED, Devices, type Stick } from "./devices.js";
 import type { FollowCamera } from "./orbit.js";
 import { TouchControls } from "./touch.js";
 
+const TOUCH = "Touch "; // begins the name of a button on the screen
+
 type Value = InputValues[string];
 
 export interface Aim {
@@ -131,8 +133,6 @@ export class Controls {
     this.#touch.setButtons(this.#body === undefined ? [["Space", "next"]] : buttons);
   }
 }
-
-const TOUCH = "Touch ";
 
 function headingTo(point: Vec3, from: Vec3): number {
   return Math.atan2(point.y - from.y, point.x - from.x);

@@ -114,14 +114,14 @@ export class Devices {
     let dragging = false;
     const isCaptured = () => document.pointerLockElement === canvas;
     const onDown = ({ button }: MouseEvent) => {
-      if (this.#listener.points()) return this.set(MOUSE_BUTTONS[button] ?? "MouseOther", true);
+      if (this.#listener.points()) return this.set(mouseButton(button), true);
       dragging = true;
-      if (isCaptured() || (refused && !everCaptured)) this.set(MOUSE_BUTTONS[button] ?? "MouseOther", true);
+      if (isCaptured() || (refused && !everCaptured)) this.set(mouseButton(button), true);
       if (!isCaptured()) Promise.resolve(canvas.requestPointerLock?.()).catch(() => (refused = true));
     };
     const onUp = ({ button, buttons }: MouseEvent) => {
       dragging &&= buttons !== 0;
-      this.set(MOUSE_BUTTONS[button] ?? "MouseOther", false);
+      this.set(mouseButton(button), false);
     };
     const onMove = ({ movementX, movementY, buttons }: MouseEvent) => {
       if (!isCaptured() && !(dragging && buttons)) return;
@@ -145,6 +145,10 @@ export class Devices {
     this.#padStick = this.#touchStick = CENTRED;
     this.#listener.changed();
   }
+}
+
+function mouseButton(button: number): string {
+  return MOUSE_BUTTONS[button] ?? "MouseOther";
 }
 
 function isField(target: EventTarget | null): boolean {

@@ -8,6 +8,11 @@ const THING_COLOR = "#b9c2cf";
 const GOLDEN_ANGLE = 137.508; // hues this far apart stay distinct, however many there are
 const TEAM_HUES = new Map(Object.entries({ red: 2, orange: 28, yellow: 50, green: 130, blue: 215, purple: 275 }));
 
+/** Only players have a `name`. */
+export function isPlayer({ name }: Entity): boolean {
+  return name !== undefined;
+}
+
 /** A class that gives no look is drawn as its collider, or else as a capsule or a small box. */
 export function lookOf({ look, collider, player }: EntitySchema): Look {
   if (look) return look;
@@ -21,7 +26,7 @@ export function lookOf({ look, collider, player }: EntitySchema): Look {
 /** Without a color in its look, an entity has its team's, and a player with no team has one of their own. */
 export function colorOf(entity: Entity, look: Look): string {
   if (look.color) return look.color;
-  if (!entity.team && entity.name === undefined) return THING_COLOR;
+  if (!entity.team && !isPlayer(entity)) return THING_COLOR;
   const number = entity.team ? Array.from(entity.team).reduce((sum, each) => sum + each.charCodeAt(0), 0) : entity.id;
   return `hsl(${TEAM_HUES.get(entity.team) ?? Math.round(number * GOLDEN_ANGLE) % 360}, 75%, 58%)`;
 }
@@ -36,7 +41,7 @@ export class Looks {
   body(entity: Entity, look: Look): THREE.Object3D {
     if (look.shape === "none") return new THREE.Group();
     const body = this.#mesh(look.shape, look.size, colorOf(entity, look), look.shape === "coin" ? 0.35 : 0.08);
-    if (entity.name !== undefined && look.shape === "capsule") {
+    if (isPlayer(entity) && look.shape === "capsule") {
       const [width, , height] = look.size;
       const visor = this.#mesh("sphere", [width * 0.56, width * 0.72, width * 0.36], "#1c2434", 0);
       visor.position.set(width * 0.25, 0, height / 2 - width * 0.48);

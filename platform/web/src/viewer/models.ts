@@ -6,6 +6,7 @@ import { DRACOLoader } from "three/addons/loaders/DRACOLoader.js";
 import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from "three/addons/loaders/GLTFLoader.js";
 import { clone } from "three/addons/utils/SkeletonUtils.js";
 import type { Room } from "../client/types.js";
+import { download } from "./files.js";
 
 const NOTHING = "data:,";
 const MATTE_PROPERTIES = [
@@ -46,8 +47,7 @@ export class Models {
 
   /** The default scene, with Z up. */
   async load(path: string): Promise<THREE.Object3D> {
-    const response = await fetch(this.#room.fileUrl(path));
-    if (!response.ok) throw new Error(`the server answered ${response.status} for ${path}`);
+    const response = await download(this.#room, path);
     const manager = new THREE.LoadingManager().setURLModifier((uri) => this.#address(path, uri));
     const loader = new GLTFLoader(manager).setDRACOLoader(this.#draco).setMeshoptDecoder(MeshoptDecoder);
     const gltf = await loader.register(withoutBasisTextures).parseAsync(await response.arrayBuffer(), "");

@@ -12,7 +12,7 @@ declare const DRAWN_SYSTEMS: readonly string[];
 export interface SystemHost {
   readonly viewer: Viewer;
   readonly room: Room;
-  /** Aborts when the viewer is disposed of. */
+  /** Aborts when the viewer is disposed of, or attaches its systems again, as it does after a transfer. */
   readonly signal: AbortSignal;
   /** What an entity's figure shows: a plain shape, until its model has loaded. */
   body(id: number): THREE.Object3D | undefined;

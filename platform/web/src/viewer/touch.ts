@@ -1,7 +1,7 @@
 /** Touch controls: a stick on the left half, the camera on the right half, and a button for each input. */
 
 import { element } from "../pages/dom.js";
-import { CENTRED, type Devices } from "./devices.js";
+import { CENTRED, type Devices, type Stick } from "./devices.js";
 
 const STICK_RADIUS_PX = 48;
 const TOUCH_RAD_PER_PX = 0.006;
@@ -79,7 +79,7 @@ export class TouchControls {
     this.#fingers.delete(pointerId);
   }
 
-  #steer(stick: typeof CENTRED): void {
+  #steer(stick: Stick): void {
     this.#knob.style.translate = `${stick.x * STICK_RADIUS_PX}px ${-stick.y * STICK_RADIUS_PX}px`;
     this.#devices.setTouchStick(stick);
   }

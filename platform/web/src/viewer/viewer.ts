@@ -8,7 +8,7 @@ import { boneIn } from "./animation/bones.js";
 import { type Aim, Controls } from "./controls.js";
 import { Figures } from "./figures.js";
 import { DrawnLevel } from "./level.js";
-import { fitModel } from "./looks.js";
+import { fitModel, isPlayer } from "./looks.js";
 import { type DracoFiles, Models } from "./models.js";
 import { FollowCamera } from "./orbit.js";
 import { OverheadCamera } from "./overhead.js";
@@ -40,7 +40,7 @@ export class DefaultViewer implements Viewer {
   readonly #controls: Controls;
   readonly #listeners = new Set<FrameListener>();
   readonly #ended = new AbortController();
-  #left = new AbortController();
+  #attached = new AbortController(); // of the systems
   #level = new DrawnLevel(null, []);
   #flat: { readonly map: DrawnMap; readonly camera: OverheadCamera } | null = null; // in a 2D game
   #levelKey = "";
@@ -116,7 +116,7 @@ export class DefaultViewer implements Viewer {
 
   dispose(): void {
     this.#ended.abort();
-    this.#left.abort();
+    this.#attached.abort();
     this.renderer.setAnimationLoop(null);
     this.#flat?.map.dispose();
     this.#models.dispose();
@@ -126,11 +126,11 @@ export class DefaultViewer implements Viewer {
 
   /** Takes the place of the systems that were attached, and of their frame listeners. */
   #attachSystems(): Promise<void> {
-    this.#left.abort();
-    this.#left = new AbortController();
+    this.#attached.abort();
+    this.#attached = new AbortController();
     this.#systemNames = Object.keys(this.#room.game.systems).join();
-    const { signal } = this.#left;
-    if (this.#ended.signal.aborted) this.#left.abort();
+    const { signal } = this.#attached;
+    if (this.#ended.signal.aborted) this.#attached.abort();
     const onFrame = (listener: FrameListener) => {
       const stop = signal.aborted ? () => {} : this.onFrame(listener);
       signal.addEventListener("abort", stop);
@@ -223,7 +223,7 @@ export class DefaultViewer implements Viewer {
     this.#follow(snapshot, seconds);
     for (const listener of this.#listeners) guarded(() => listener(snapshot, seconds));
     this.#stage.render(seconds);
-    const players = [...this.#figures.byId.values()].filter(({ entity }) => entity.name !== undefined);
+    const players = [...this.#figures.byId.values()].filter(({ entity }) => isPlayer(entity));
     const others = players.filter(({ entity }) => entity.id !== snapshot.me?.id);
     this.#names.update(others, this.camera, this.#level, this.#stage.size);
     this.#scoreboard?.update(players, snapshot);
@@ -231,7 +231,7 @@ export class DefaultViewer implements Viewer {
 
   /** A spectator follows one of the players, or looks over an empty level. */
   #follow({ me, entities }: Snapshot, seconds: number): void {
-    const players = me ? [me] : entities.filter(({ name }) => name !== undefined);
+    const players = me ? [me] : entities.filter(isPlayer);
     const target = players.at(this.#watched % (players.length || 1));
     if (this.#flat) {
       const [{ map, camera }, { room }] = [this.#flat, this.#room.snapshot]; // the cells that your body collides with

@@ -4,6 +4,7 @@ import type * as THREE from "three";
 import type { Room, Scene } from "../../client/types.js";
 import { Poser } from "../../engine/poser.js";
 import { messageOf } from "../../pages/dom.js";
+import { download } from "../files.js";
 import type { SystemHost } from "../systems.js";
 import { Puppet } from "./puppet.js";
 
@@ -49,15 +50,10 @@ export async function attach({ viewer, room, body, warn, signal }: SystemHost): 
 async function load(room: Room): Promise<Poser | null> {
   const files = room.game.systems.animation as Files | undefined;
   if (!files) return null;
-  const download = async (path: string) => {
-    const response = await fetch(room.fileUrl(path));
-    if (!response.ok) throw new Error(`the server answered ${response.status} for ${path}`);
-    return response;
-  };
   const [wasm, layout, image] = await Promise.all([
-    download(files.wasm),
-    download(files.layout),
-    download(files.image),
+    download(room, files.wasm),
+    download(room, files.layout),
+    download(room, files.image),
   ]);
   return Poser.load(await wasm.arrayBuffer(), await layout.json(), new Uint8Array(await image.arrayBuffer()));
 }

@@ -3,6 +3,7 @@
 import * as THREE from "three";
 import type { Picture } from "./atlas.js";
 
+/** The bits of a tile's flips. */
 export const [HORIZONTAL, VERTICAL, DIAGONAL] = [4, 2, 1];
 const INSET_PX = 0.02; // or a tile's edge samples its neighbour in the sheet
 const WHITE = new THREE.Color(1, 1, 1);
