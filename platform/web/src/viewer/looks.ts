@@ -9,8 +9,8 @@ const GOLDEN_ANGLE = 137.508; // hues this far apart stay distinct, however many
 const TEAM_HUES = new Map(Object.entries({ red: 2, orange: 28, yellow: 50, green: 130, blue: 215, purple: 275 }));
 
 /** Only players have a `name`. */
-export function isPlayer({ name }: Entity): boolean {
-  return name !== undefined;
+export function isPlayer({ name, connected }: Entity): boolean {
+  return name !== undefined && connected !== undefined;
 }
 
 /** A class that gives no look is drawn as its collider, or else as a capsule or a small box. */
