@@ -84,6 +84,12 @@ async def test_a_connection_that_redis_closed_while_idle_costs_no_call(store, re
     assert await store.redis.call("GET", "text") == b"word"
 
 
+async def test_a_url_cannot_ask_for_a_protocol_in_which_redis_speaks_unasked(redis_server):
+    store = await Store.open(f"{redis_server.url}?protocol=3")
+    assert b" resp=2" in await store.redis.call("CLIENT", "INFO")
+    await store.close()
+
+
 async def test_a_url_with_a_password_and_tls_works(tmp_path):
     pem = write_certificate(tmp_path / "redis.pem", x509.IPAddress(ipaddress.ip_address("127.0.0.1")))
     port = free_port()

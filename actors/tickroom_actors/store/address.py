@@ -69,7 +69,6 @@ class RedisAddress:
     def pool(self, place: Place | None, timeout_s: float, **instead: Any) -> ConnectionPool:
         """Makes connections to one server: with no `place`, to the URL's own."""
         ours = {
-            "protocol": 2,
             "driver_info": DriverInfo(lib_version=redis.__version__),  # or each connection searches the packages for it
             "retry": Retry(NoBackoff(), 0),  # callers retry, because only they know what a repeat means
             "socket_timeout": None,  # see connections.py
@@ -77,7 +76,8 @@ class RedisAddress:
         }
         where = {"host": place[0], "port": place[1]} if place else {}
         by_tcp = {} if "path" in self.options else {"socket_keepalive": True}
-        options: dict[str, Any] = ours | by_tcp | self.options | where | instead
+        only_replies = {"protocol": 2}  # whatever the URL says: in 3, a server may speak unasked
+        options: dict[str, Any] = ours | by_tcp | self.options | only_replies | where | instead
         return ConnectionPool(**options)
 
 

@@ -141,9 +141,9 @@ class Server:
             self._idle.pop().close()
 
     async def close(self) -> None:
+        self._trouble("this process has closed its connections")
         for line in list(self._busy):
             line.close()
-        self.hang_up()
         await asyncio.sleep(0)  # in which the loop lets go of the sockets
 
 
