@@ -113,7 +113,7 @@ class Digger(Player["World", Controls]):
             raise Refuse("no_stone", "Dig some rock first.")
         centre, half = room.tiles.centre(x, y), Vec3(0.8, 0.8, 1.0)
         low, high = centre - half, centre + half
-        if room.within(low, high, Digger) or room.within(low, high, Monster):
+        if any([room.within(low, high, Digger), room.within(low, high, Monster)]):
             raise Refuse("in_the_way", "Somebody is in the way.")
         room.tiles[x, y] = ROCK
         self.bag["stone"] -= 1
