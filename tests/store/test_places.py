@@ -58,6 +58,23 @@ async def test_a_crashed_match_gets_its_place_back_before_a_crowd_of_new_rooms(c
 
 
 @simulated
+async def test_a_match_whose_next_actor_dies_too_is_taken_over_at_once(cosmos):
+    """The warden still lists the first actor, and hears of both in each survey."""
+    cosmos.sweeping, room = False, await cosmos.room(bank(), "match")
+    (await cosmos.enter(room, "ann")).channel.close()
+    ended = []
+    for _ in range(2):
+        owner = await cosmos.owner(room)
+        await asyncio.sleep(0.2)
+        ended += [host for host in await cosmos.store.hosts.list() if host.id == owner.name]
+        cosmos.kill(owner)
+        for host in ended:
+            cosmos.main.sweeper.replace(host)
+        await asyncio.sleep(1)
+    assert (await cosmos.rooms.get(room)).generation == 3
+
+
+@simulated
 async def test_a_full_cluster_says_so_at_once_and_one_that_is_starting_actors_does_not(cosmos):
     cosmos.limit = 1
     await cosmos.enter(await cosmos.room(bank(), "busy"), "ann")

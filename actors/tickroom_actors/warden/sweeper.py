@@ -59,8 +59,8 @@ class Sweeper:
 
     def replace(self, host: HostInfo) -> None:
         """Takes over the rooms of a host whose actor has ended, before its place can go to another room."""
-        for room in host.rooms:
-            self.wakes.once(room, partial(self._wake, room, host.id))
+        for room in host.rooms:  # an earlier host of the same room may have ended just before
+            self.wakes.once((room, host.id), partial(self._wake, room, host.id))
 
     async def _try_tend(self, room_id: str, began: float) -> RoomRecord | None:
         """A shard that is away must not hold up the others' rooms. Its own stay due."""
