@@ -45,7 +45,7 @@ class Stack:
         # Each write then reaches the system before its answer, so `kill -9` loses none however slow the disk is.
         self._redis = EmbeddedRedis(redis_program, folder / "redis", secrets.token_hex(16), fsync="no")
         self._keys = {f"TICKROOM_{name}": secrets.token_hex(32) for name in ("SECRET", "OPERATOR_TOKEN", "JWT_SECRET")}
-        head_port, *ports = _free_ports(3)
+        head_port, *ports = (free_port() for _ in range(3))
         ray = self._ray = f"127.0.0.1:{head_port}"
         self.redis = Part("redis", folder / "redis/redis.log", self._redis.launch, "Ready to accept connections")
         self.head = self._node("head", 0, "--head", "--port", head_port)
@@ -180,10 +180,3 @@ async def _start(*parts: Part) -> None:
     for part in parts:
         await part.start()
     await until_nothing(lacking, START_LIMIT_S, "stack_failed")
-
-
-def _free_ports(count: int) -> set[int]:
-    ports: set[int] = set()
-    while len(ports) < count:
-        ports.add(free_port())
-    return ports

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import random
+import itertools
+import secrets
 import socket
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from tickroom_cli.stack.supervised import Supervised
 
 _STOP_LIMIT_S = 30
 _QUIET_PORTS = range(20_000, 32_000)  # above those of Ray's workers
+_turns = itertools.count(secrets.randbelow(len(_QUIET_PORTS)))
 
 _CONFIGURATION = """\
 bind 127.0.0.1
@@ -89,8 +91,8 @@ class EmbeddedRedis(Supervised):
 
 
 def free_port() -> int:
-    """Never one of those that systems give to outgoing connections, which could take it before it is used."""
-    for port in random.SystemRandom().sample(_QUIET_PORTS, 100):
+    """Never one that was just handed out, or that an outgoing connection could take before it is used."""
+    for port in (_QUIET_PORTS[turn % len(_QUIET_PORTS)] for turn in itertools.islice(_turns, 100)):
         with contextlib.suppress(OSError), socket.socket() as probe:
             probe.bind(("127.0.0.1", port))
             return port
