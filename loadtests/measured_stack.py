@@ -19,6 +19,7 @@ from bots import Crowd, Tally, percentiles
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.servers import wait_until
 from support.stacks import Fleet, http
+from tickroom_actors.store.hosts import HostInfo
 from tickroom_cli.service import open_store
 
 SPARES = 4  # the warden's default
@@ -32,7 +33,7 @@ Run = dict[str, Any]
 class MeasuredStack(Fleet):
     def processes(self) -> dict[psutil.Process, str]:
         """Each with its part. `ray` is all of a node but its actors, and `spares` are the actors without a room."""
-        hosting = self._hosting()
+        hosting = {host.pid for host in self._hosts() if host.rooms}
         parts = {psutil.Process(self.redis.process.pid): "redis"}
         parts |= {each: name for name in ("gateway", "warden") for each in self.services[name].family()}
         for each in self.services["node"].family():
@@ -41,21 +42,22 @@ class MeasuredStack(Fleet):
                 parts[each] = "rooms" if each.pid in hosting else "spares" if is_actor else "ray"
         return parts
 
-    def _hosting(self) -> set[int]:
-        async def ask() -> set[int]:
+    def _hosts(self) -> list[HostInfo]:
+        async def ask() -> list[HostInfo]:
             async with open_store(self.redis.url) as store:
-                return {host.pid for host in await store.hosts.living() if host.rooms}
+                return await store.hosts.living()
 
         with ThreadPoolExecutor(1) as apart:  # the caller may have a loop running
             return apart.submit(asyncio.run, ask()).result()
 
     def settle(self) -> None:
-        """Waits until the spares are refilled and no actor is starting or about to be retired."""
+        """Waits until the spares are refilled and warm, and no actor is starting or about to be retired."""
 
         def is_settled() -> bool:
-            nodes = http("GET", f"{self.url}/v1/cluster", token=self.operator_token)[2]["nodes"]
+            spares = [host for host in self._hosts() if not host.rooms and not host.reserved]
+            warm = sum(bool(host.build) for host in spares)
             actors = sum(part == "spares" for part in self.processes().values())
-            return sum(node["spares"] for node in nodes) >= SPARES and actors <= SPARES + 1  # one is kept for recalls
+            return warm >= SPARES - 1 and len(spares) >= SPARES and actors <= SPARES + 1  # one is kept for recalls
 
         wait_until(lambda: time.sleep(0.5) or is_settled(), "the pool of spares to settle", 180)
 
