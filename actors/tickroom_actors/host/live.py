@@ -45,6 +45,7 @@ MAX_WAITING = 1024  # requests; more are refused with room_busy
 MAX_ARRIVALS = 64  # requests in one entry
 RESERVED_S = 2.0  # how long a room stays on the host that is kept for recalls, if none comes
 QUARANTINE_S = 5.0
+REJOIN_S = 0.005  # before the first tick after a takeover, so that sockets are back in time to see it
 LONGEST_WAIT_S = 600.0
 IDLE_RENEW_S = 10.0  # within which an idle room notices that its own shard has lost writes
 
@@ -87,7 +88,7 @@ class LiveRoom:
         self._sim, self._generation = sim, generation
         self._hub = self._sockets.hub = Hub(sim, generation, activation)
         self._occupancy = Occupancy(sim, around.room)
-        tick_hz, self._group, first_tick = sim.config["tick_hz"], None, clock()
+        tick_hz, self._group, first_tick = sim.config["tick_hz"], None, clock() + REJOIN_S * around.room.was_running
         if tick_hz and around.is_shared:
             self._group, first_tick = around.host.sharing.join_group(1 / tick_hz)
         self._pace = Pace(tick_hz, first_tick) if tick_hz else None
