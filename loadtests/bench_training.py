@@ -6,6 +6,7 @@ timed both ways in turn, so that a noisy machine slows both alike. It exits with
 
 import argparse
 import multiprocessing
+import os
 import shutil
 import statistics
 import sys
@@ -23,6 +24,7 @@ from tickroom.training import parallel_env
 
 AGENTS = 8
 SLICE = 100
+TURNS = 3  # of one process against two
 MOST_ADDED = 0.5
 LEAST_FOR_TWO = 1.6  # times one process
 AIM = 10_000  # agent-steps a second; it depends on the machine, so it is only reported
@@ -69,7 +71,8 @@ def overhead(folder, steps):
     return added
 
 
-def work(folder, steps, together, rates):
+def work(folder, steps, together, rates, core):
+    os.sched_setaffinity(0, [core])  # the run is too short for the scheduler to spread them
     env = parallel_env(folder, AGENTS)
     env.reset(seed=0)
     actions = random_actions(env, steps)
@@ -85,7 +88,11 @@ def rate(folder, steps, processes):
     """Agent-steps a second of wall time."""
     context = multiprocessing.get_context("spawn")
     together, rates = context.Barrier(processes), context.Queue()
-    workers = [context.Process(target=work, args=(folder, steps, together, rates)) for _ in range(processes)]
+    cores = sorted(os.sched_getaffinity(0))
+    workers = [
+        context.Process(target=work, args=(folder, steps, together, rates, cores[each % len(cores)]))
+        for each in range(processes)
+    ]
     for each in workers:
         each.start()
     slowest = min(rates.get(timeout=120) for _ in workers)
@@ -102,7 +109,8 @@ def main():
         folder = Path(scratch) / "arena"
         shutil.copytree(starter_folder("arena"), folder, ignore=shutil.ignore_patterns("agent.py"))
         added = overhead(folder, steps)
-        one, two = rate(folder, steps, 1), rate(folder, steps, 2)
+        turns = [(rate(folder, steps, 1), rate(folder, steps, 2)) for _ in range(TURNS)]
+    one, two = map(statistics.median, zip(*turns, strict=True))
     print(f"one process {one:,.0f} agent-steps a second, two {two:,.0f}: {two / one:.2f}×")
     misses = []
     if added > MOST_ADDED:
