@@ -68,6 +68,13 @@ async def test_the_calls_of_one_turn_share_a_round_trip_and_keep_their_own_answe
     assert trips[0] >= 3
 
 
+async def test_a_call_that_redis_holds_keeps_no_other_of_its_turn_waiting(store):
+    first, second = (asyncio.ensure_future(store.redis.call("BLPOP", name, "2")) for name in ("one", "two"))
+    await asyncio.gather(store.redis.call("RPUSH", "two", "ring"), second)
+    assert (second.result()[1], first.done()) == (b"ring", False)
+    first.cancel()
+
+
 async def test_an_answer_that_comes_after_its_caller_gave_up_reaches_nobody_else(store):
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0.05):

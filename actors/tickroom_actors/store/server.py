@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ REPLICA_WAIT_MS = 1500  # well within the timeout, so that the error can name th
 MARKER = "tr:wait:"
 
 _MARK = "#!lua flags=allow-oom\nreturn redis.call('SET', KEYS[1], '', 'PX', 1000)"
+_BLOCKING = ("BLPOP",)
 _PASSING_TEXTS = ("BUSY ", "MISCONF", "NOREPLICAS", "UNBLOCKED")
 _PASSING = (exceptions.ReadOnlyError, exceptions.ClusterDownError, exceptions.MasterDownError)
 
@@ -43,6 +45,13 @@ _PASSING = (exceptions.ReadOnlyError, exceptions.ClusterDownError, exceptions.Ma
 class _Call(NamedTuple):
     commands: list[bytes]
     answer: asyncio.Future[list[Any]]
+
+
+class _Way(NamedTuple):
+    """Only calls that agree in these share a round trip."""
+
+    confirms: bool  # it waits for replicas
+    blocks: bool  # Redis holds it, and all that follows it on its connection, so it goes alone
 
 
 class Server:
@@ -53,7 +62,7 @@ class Server:
         self._replicas = address.replicas
         self._pool = address.pool(place, ANSWER_TIMEOUT_S, **instead)
         self._parsers = Redis(connection_pool=self._pool).response_callbacks
-        self._queues: dict[bool, list[_Call]] = {False: [], True: []}  # by whether they wait for replicas
+        self._queues: defaultdict[_Way, list[_Call]] = defaultdict(list)
         self._is_sending_soon = False
         self._idle: list[Line] = []
         self._busy: set[Line] = set()
@@ -66,7 +75,8 @@ class Server:
         """A reply for each command, which may be a `ResponseError`. With no answer, it raises `StoreUnavailable`."""
         loop = asyncio.get_running_loop()
         call = _Call([_pack(command) for command in commands], loop.create_future())
-        self._queues[durably and self._replicas > 0].append(call)
+        blocks = any(command[0] in _BLOCKING for command in commands)
+        self._queues[_Way(durably and self._replicas > 0, blocks)].append(call)
         if not self._is_sending_soon:
             self._is_sending_soon = True
             loop.call_soon(self._send_queued)
@@ -83,10 +93,11 @@ class Server:
 
     def _send_queued(self) -> None:
         self._is_sending_soon = False
-        for confirms, queue in self._queues.items():
+        for (confirms, blocks), queue in self._queues.items():
+            most = 1 if blocks else MAX_CALLS
             while queue and len(self._busy) < MAX_CONNECTIONS:
-                calls = [call for call in queue[:MAX_CALLS] if not call.answer.done()]
-                del queue[:MAX_CALLS]
+                calls = [call for call in queue[:most] if not call.answer.done()]
+                del queue[:most]
                 if calls:
                     self._send(calls, confirms)
 
