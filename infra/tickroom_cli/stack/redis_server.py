@@ -20,7 +20,7 @@ from tickroom_cli.stack.supervised import Supervised
 
 _STOP_LIMIT_S = 30
 _QUIET_PORTS = range(20_000, 32_000)  # above those of Ray's workers
-_turns = itertools.count(secrets.randbelow(len(_QUIET_PORTS)))
+_turns = itertools.count(secrets.randbelow(len(_QUIET_PORTS)), 101)  # far apart, since gateways take a run of ports
 
 _CONFIGURATION = """\
 bind 127.0.0.1
