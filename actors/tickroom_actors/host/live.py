@@ -222,7 +222,7 @@ class LiveRoom:
             self._outages.turned()
             if resting := self._resting_state():
                 await self._rest(resting)
-            elif self._is_empty():
+            elif not self._occupancy.sleeps and self._is_empty():
                 self._waiting.append(Waiting(journal.End("empty")))
                 await self._step(tick=False)
             elif len(self._committer.outbox) > MAX_OUTBOX:
