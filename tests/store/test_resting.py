@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
-from support.bank import bank, until
+from support.bank import bank
 from support.cosmos.cosmos import simulated
+from support.waiting import until
 from tickroom_actors.host.occupancy import Occupancy
 
 
