@@ -103,7 +103,7 @@ def test_a_snapshot_is_of_one_tick_and_a_save_is_whole_however_steps_fall_betwee
     assert (view["room"]["days"], view["room"]["planted"], trees) == truths[view["tick"]]
 
     for _ in range(2):
-        whole(among_steps(sim.packed_rows.pack_ahead(deflate=True), 0.5))
+        whole(among_steps(sim.packed_rows.deflate_ahead(), 0.5))
         restored = Simulation.restore(game, step(sim, checkpoint=True).save)
         assert (restored.hash, as_rows_say(restored)) == (sim.hash, as_rows_say(sim))
 

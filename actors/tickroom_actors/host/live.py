@@ -222,9 +222,8 @@ class LiveRoom:
             self._outages.turned()
             if resting := self._resting_state():
                 await self._rest(resting)
-            elif not self._occupancy.sleeps and self._is_empty():
-                self._waiting.append(Waiting(journal.End("empty")))
-                await self._step(tick=False)
+            elif self._is_empty():
+                await self._sleep_or_end()
             elif len(self._committer.outbox) > MAX_OUTBOX:
                 await asyncio.wait([self._committer.start_delivery()], timeout=RENEW_S)
                 await self._committer.renew(RoomState.LIVE)
@@ -238,6 +237,13 @@ class LiveRoom:
             if self.state is RoomState.LIVE and self._until_spare_time() <= 0:
                 await self.spare_time.do_next()
         self.recorder.close(asleep=self.state is RoomState.ASLEEP)
+
+    async def _sleep_or_end(self) -> None:
+        if self._occupancy.sleeps:
+            await self._rest(RoomState.ASLEEP)
+        else:
+            self._waiting.append(Waiting(journal.End("empty")))
+            await self._step(tick=False)
 
     async def _rest(self, state: RoomState) -> None:
         if state is RoomState.ASLEEP and (seconds := self._occupancy.keep_code_s):
@@ -310,7 +316,7 @@ class LiveRoom:
             return RoomState.ENDED
         if self._leaving or (self._around.host.settings.reserved and clock() - self._started_at > RESERVED_S):
             return RoomState.ASLEEP if occupancy.sleeps and not occupancy.is_occupied else RoomState.WAITING
-        return RoomState.ASLEEP if occupancy.sleeps and self._is_empty() else None
+        return None
 
     def _is_empty(self) -> bool:
         return not self._around.host.settings.reserved and self._occupancy.has_been_empty() and not self._waiting
@@ -326,7 +332,7 @@ class LiveRoom:
     ) -> None:
         """`first` is what must come before any rules run."""
         if checkpoint:
-            await in_slices(self._sim.packed_rows.pack_ahead(deflate=True), self._around.host.env.cpu_s)
+            await in_slices(self._sim.packed_rows.deflate_ahead(), self._around.host.env.cpu_s)
         began, now_ms, committer = clock(), self._around.clock.now_ms(), self._committer
         taken = [
             self._waiting.popleft() for _ in range(min(most, len(self._waiting)) if state is RoomState.LIVE else 0)
@@ -355,7 +361,7 @@ class LiveRoom:
         if not self._committer.checkpoint_due(self._around.host.settings.checkpoint_s):
             return False
         if self._sim.packed_rows.are_many and not self._committer.behind:
-            self._packing = self._packing or self.spare_time.begin(self._sim.packed_rows.pack_ahead(deflate=True))
+            self._packing = self._packing or self.spare_time.begin(self._sim.packed_rows.deflate_ahead())
             if not self._packing.is_done:
                 return False
         self._packing = None

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def of_simulation(sim: Simulation) -> Sliced[dict[str, Any]]:
     """Run each slice only while every step is committed."""
-    yield from sim.packed_rows.pack_ahead(deflate=False)
+    yield from sim.packed_rows.pack_ahead()
     when = {"source": "live", "tick": sim.tick, "at_ms": sim.now_ms, "tunables": dict(sim.tunables)}
     when["level"] = sim.level_name
     return when | (yield from _describe(sim.schema, sim.packed_rows.frozen(), sim.seats.values()))

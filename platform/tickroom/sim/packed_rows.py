@@ -64,18 +64,27 @@ class PackedRows:
         self._blocks = {block[0]._id: kept for block in blocks if (kept := self._blocks.get(block[0]._id))}
         return [piece for block in blocks for piece in self._pieces_of(block)]
 
-    def pack_ahead(self, *, deflate: bool) -> Sliced[None]:
+    def pack_ahead(self) -> Sliced[None]:
         """The room may step meanwhile. Afterwards, `pieces` has only the rows of those steps left to pack."""
-        for block in self._cut() if self.are_many else ():
+        for _ in self._pack_by_block():
             yield
-            if present := [each for each in block if not each._gone]:
-                for piece in self._pieces_of(present):
-                    if deflate and piece.keeper:
-                        piece.deflated()
+
+    def deflate_ahead(self) -> Sliced[None]:
+        """Packs ahead for a save, which needs the pieces compressed too."""
+        for pieces in self._pack_by_block():
+            for piece in pieces:
+                if piece.keeper:
+                    piece.deflated()
+            yield
 
     def frozen(self) -> Iterator[Row]:
         """The rows as they are now, whenever they are read."""
         return unpack_each(b"".join([piece.data for piece in self.pieces()]))
+
+    def _pack_by_block(self) -> Iterator[list[Piece]]:
+        for block in self._cut() if self.are_many else ():
+            if present := [each for each in block if not each._gone]:
+                yield self._pieces_of(present)
 
     def _cut(self) -> list[list[Stateful]]:
         objects = [self._state.room, *self._state.entities.values()]

@@ -47,7 +47,7 @@ def snapshot(sim: Simulation, generation: int, account: str | None) -> dict[str,
 
 def snapshot_in_slices(sim: Simulation, generation: int, account: str | None) -> Sliced[bytes]:
     """As JSON. The room may step between slices, and the snapshot is still of one tick."""
-    yield from sim.packed_rows.pack_ahead(deflate=False)
+    yield from sim.packed_rows.pack_ahead()
     viewer = Viewer.of(sim, next((seat.id for seat in sim.seats.values() if seat.account == account and account), None))
     in_sight, tick, rows, later = sim.interest(viewer.seat), sim.tick, sim.packed_rows.frozen(), Later()
     classes = {each["name"]: each["fields"] for each in sim.schema["entities"]}
