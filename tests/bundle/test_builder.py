@@ -63,6 +63,8 @@ def error_of(rules=RULES, toml="", files=None):
         ('[[shapes]]\nshape = "box"\nsize = [1, 0, 1]', "must be above 0"),
         ('[[shapes]]\nshape = "capsule"\nradius = 1\nheight = 1', "twice the radius"),
         ("[spots]\nspawn = [1, 2]", "three numbers"),
+        ("[spots]\nspawn = [1, 2, nan]", "three numbers"),
+        pytest.param(f"[spots]\nspawn = [1, 2, {10**400}]", "three numbers", id="too large for a float"),
         ('[kinds.a]\nclass = "Hall"\nseets = 1', "kinds.a.seets is not a known key. Did you mean 'seats'?"),
     ],
 )

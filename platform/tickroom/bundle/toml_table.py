@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+import sys
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any
 
 from tickroom.errors import BuildError
@@ -56,7 +56,7 @@ class Table:
 
     def vector(self, key: str, default: Any = NEEDED) -> list[float]:
         value = self.get(key, list, default)
-        if len(value) != 3 or not all(_is_number(each) and isfinite(each) for each in value):
+        if len(value) != 3 or not all(_is_number(each) and abs(each) <= sys.float_info.max for each in value):
             raise self.error(key, f"must be three numbers, not {value!r}.")
         return [float(each) for each in value]
 
