@@ -21,7 +21,7 @@ from compatibility.first_release import STARTERS, FirstPlayers, FirstRelease
 from support.gateways import open_front
 from support.hosts import LocalHosts
 from support.pages import new_tab, play
-from support.servers import RedisServer, wait_until
+from support.servers import RedisServer, free_port, wait_until
 from support.stacks import OPERATOR_TOKEN, DevStack, Fleet, http, tickroom
 from tickroom_actors.store import keys
 
@@ -260,6 +260,14 @@ async def test_its_rooms_move_to_todays_starters(killed, release, module_chromiu
         players.ask("move")
         assert_it_plays_to_the_end(stack.url, players, killed.seen)
         await assert_the_old_browser_client_plays(module_chromium, release, stack.url, "on-todays-starters")
+
+
+async def test_the_first_release_refuses_data_that_todays_has_run_on(release, tmp_path):
+    with DevStack(tmp_path, "quiz") as stack:
+        stack.process.send_signal(signal.SIGINT)
+        stack.process.wait(60)
+    done = tickroom("dev", "quiz", "--port", free_port(), "--data", tmp_path / ".tickroom", **release.variables)
+    assert done.returncode == 1 and "The data in Redis has format 2" in done.stderr, done.stdout + done.stderr
 
 
 async def test_its_export_imports_and_plays_on(killed, release, redis_url, module_chromium):

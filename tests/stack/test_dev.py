@@ -215,6 +215,11 @@ def test_a_game_that_does_not_build_stops_the_start_and_names_its_line(tmp_path)
         assert stack.family() == []
 
 
+def test_the_stack_marks_its_data_so_that_an_older_release_refuses_it(stack):
+    with redis.Redis.from_url(stack.redis_url) as client:
+        assert wait_until(lambda: client.get("tr:format"), "the mark") == b"2"
+
+
 def test_the_embedded_redis_is_private_and_append_only(stack):
     with redis.Redis.from_url(stack.redis_url) as client:
         assert client.config_get("appendonly", "bind") == {"appendonly": "yes", "bind": "127.0.0.1"}

@@ -31,7 +31,7 @@ from tickroom_actors.store.telemetry import Telemetry
 
 __all__ = ["Store"]
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2  # journals and outboxes have kinds of entry that format 1 lacks
 
 
 class Store:
@@ -71,6 +71,10 @@ class Store:
             await redis.close()
             raise
         return cls(redis)
+
+    async def mark_format(self) -> None:
+        """Keeps older releases out from now on. Only who starts rooms calls it: a look at the data changes nothing."""
+        await self.redis.set_first(keys.FORMAT, str(STORE_FORMAT))
 
     async def check_writable(self) -> None:
         """A replica, or a Redis that is full, would answer a ping."""

@@ -47,7 +47,7 @@ ROOM_PATTERN = "tr:room:{*}:" + "?" * 8
 INDEX = ["tr:{index}:versions", "tr:{index}:entries", "tr:{index}:due"]
 HOSTS = ["tr:{hosts}:info", "tr:{hosts}:seen", "tr:{hosts}:spares", "tr:{hosts}:demand", "tr:{hosts}:pulse"]
 GAMES = "tr:games"
-FORMAT = "tr:format"  # absent in layout 1; a release that changes the layout sets it, to keep older ones out
+FORMAT = "tr:format"  # absent in format 1
 
 _TAG_LENGTH = 14
 

@@ -34,6 +34,7 @@ _SWEEP_S = 0.5
 _TEND_S = 0.25
 _REST_S = 1.0  # between surveys of a cluster with no room. Longer delays the first spares of a new node or build
 _RETIRE_S = 15.0
+_MARK_S = 60.0
 _NO_PLACES = (
     "No node of the Ray cluster has the resource 'room', so no room can run. "
     "Join a `tickroom node`, or give `ray start` the flag --resources='{\"room\": 16}'."
@@ -75,6 +76,7 @@ class Warden:
     async def _lead(self) -> None:
         rooms, pool, duties = Rooms(self._store), Pool(self._spares), Tasks()
         sweeper = Sweeper(self._store, rooms)
+        duties.start(repeat(self._store.mark_format, _MARK_S, "mark the data's format"))
         # Apart, so that rooms fail over and alarms fire while Ray is away.
         duties.start(repeat(sweeper.sweep, _SWEEP_S, "wake rooms"))
         duties.start(repeat(lambda: self._tend(pool, sweeper), _TEND_S, "keep spares"))
