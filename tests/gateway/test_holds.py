@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from aiohttp import web
 
 from support.gateways import OPERATOR, eventually, frame, never_reading
 from tickroom.client import join
@@ -114,3 +115,22 @@ async def test_clients_that_never_read_are_held_to_a_budget_and_a_deadline(start
         await eventually(lambda: status_is(200), "the deadline to free it")
         for client in clients:
             client.close()
+
+
+async def test_many_readers_of_a_large_reply_take_turns_with_frames(front, monkeypatch):
+    await front.deploy(**{"budget.handler": 10_000_000, "budget.tick": 10_000_000})
+    sent_by_turn, write = [0], web.StreamResponse.write
+
+    async def counted(stream, data):
+        sent_by_turn[-1] += len(data)
+        await write(stream, data)
+
+    monkeypatch.setattr(web.StreamResponse, "write", counted)
+    async with join(front.url, "table") as seat:
+        await seat.command("write", size=400_000)
+        reading = asyncio.gather(*(front.get(f"/v1/rooms/{seat.room}/snapshot") for _ in range(20)))
+        while not reading.done():
+            sent_by_turn.append(0)
+            await asyncio.sleep(0)
+    assert [reply.status for reply in reading.result()] == [200] * 20
+    assert sum(sent_by_turn) > 20 * 400_000 and max(sent_by_turn) <= 2**18

@@ -1,4 +1,7 @@
-"""Sends large replies, within a deadline and a budget, so that clients which do not read cost bounded memory."""
+"""Sends large replies in chunks, which take turns with the players' frames.
+
+Each has a deadline and a budget, so that clients which do not read cost bounded memory.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ from tickroom_gateway.settings import Limits
 
 CHUNK_BYTES = 2**16  # a reply that fits in one is left to the connection, which holds no more than that
 SLOWEST_BYTES_PER_S = 2**15  # for a reply that counts against the budget
+CHUNKS_PER_TURN = 4  # of the loop, for all replies together. More delay frames, and fewer slow a download
 RETRY_S = 5
 
 
@@ -28,6 +32,7 @@ class Replies:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._unsent: Counter[str] = Counter()  # bytes, by address
+        self._turns = asyncio.Semaphore(CHUNKS_PER_TURN)
 
     async def send(self, request: web.Request, reply: web.StreamResponse, address: str | None) -> web.StreamResponse:
         """`address` is None for an operator, whom other callers must not be able to lock out."""
@@ -62,6 +67,8 @@ class Replies:
         try:
             async with asyncio.timeout(seconds):
                 for start in range(0, len(body), CHUNK_BYTES):
+                    async with self._turns:  # a write to a fast reader never waits by itself
+                        await asyncio.sleep(0)
                     async with asyncio.timeout(self._limits.reply_s):
                         await stream.write(body[start : start + CHUNK_BYTES])  # a copy: a view would pin the whole
         except TimeoutError:
