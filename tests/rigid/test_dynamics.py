@@ -93,6 +93,20 @@ def test_a_sliding_ball_ends_up_rolling_at_five_sevenths_of_its_speed(room):
     assert (ball.vel.x, ball.spin.y) == approx((5, 5 / 0.25), rel=0.01)
 
 
+def test_a_rolling_ball_is_still_at_its_foot_and_twice_as_fast_at_its_top(room):
+    ball = spawn(room, "Ball", pos=Vec3(0, 0, 0.25), vel=Vec3(7, 0, 0))
+    room.wait(1)
+    assert ball.vel_at(ball.pos - Vec3(0, 0, 0.25)) == approx((0, 0, 0), abs=0.05)
+    assert ball.vel_at(ball.pos + Vec3(0, 0, 0.25)) == approx((10, 0, 0), abs=0.1)
+
+
+def test_a_torque_turns_a_body_for_one_tick(space):
+    crate = spawn(space, "Crate", pos=HIGH)
+    space.edit(lambda _: crate.apply_torque(Vec3(0, 0, 20)))
+    space.step(5)
+    assert crate.spin == approx((0, 0, 20 / HZ / (4 / 6)), rel=0.01)
+
+
 def test_damping_is_the_share_lost_in_a_second(space):
     balloon = spawn(space, "Balloon", pos=HIGH, vel=Vec3(8, 0, 0), spin=Vec3(0, 0, 8))
     space.wait(1)

@@ -63,6 +63,15 @@ def test_a_player_pushes_a_crate_along_at_a_steady_pace(room):
     assert 0.85 < crate.pos.x - ann.player.pos.x < 0.96
 
 
+@pytest.mark.parametrize(("force", "moves"), [(600, False), (6000, True)])
+def test_a_pushers_force_decides_whether_it_overcomes_friction(force, moves):
+    room = yard(f"{RULES}Walker.pusher = Pusher(force={force})", TOML)
+    safe, ann = spawn(room, "Safe", pos=Vec3(1, 0, 0.5)), room.join("ann")
+    ann.send(x=1.0)
+    room.wait(2)
+    assert safe.pos.x > 3 if moves else safe.pos.x == approx(1, abs=0.02)
+
+
 @pytest.mark.parametrize("heading", [0.0, 0.3])
 def test_a_crate_pushed_a_little_askew_still_goes_where_its_pusher_does(room, heading):
     crate, ann = spawn(room, "Crate", pos=Vec3(2, 0.2, 0.5), heading=heading), room.join("ann")

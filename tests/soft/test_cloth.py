@@ -120,6 +120,9 @@ def test_it_drapes_over_a_sphere():
     assert np.linalg.norm(sheet.points, axis=1).min() == pytest.approx(0.52, abs=1e-3)
     assert sheet.point(0, 0).z < 0
     assert sum(each.impulse.z for each in sheet.contacts) == pytest.approx(-256 * 0.005 * G / 30, rel=0.02)
+    room.edit(lambda _: sheet.remove_collider("ball"))
+    room.step(30)
+    assert max(point.z for point in sheet.points) < -0.5
 
 
 BODY = Capsule(0.3, 1.7)

@@ -88,6 +88,15 @@ def test_a_glancing_particle_and_a_box_share_the_blow_by_effective_inverse_mass(
     assert load.spin.z == pytest.approx(-0.4 * blow / 0.5, rel=0.01)
 
 
+def test_a_body_passes_through_a_rope_that_is_no_longer_bound_to_it():
+    room, rules = body_room("Sphere(0.3)", more=WEIGHTLESS)
+    load = spawn(room, rules.Load(pos=Vec3(0, -1, 0), vel=Vec3(0, 5, 0)))
+    rope = spawn(room, rules.Line().between(Vec3(-1, 0, 0), Vec3(1, 0, 0), points=9), lambda r: r.bind(load))
+    room.edit(lambda _: rope.unbind(load))
+    room.step(15)
+    assert (rope.bindings, load.vel.y) == ([], pytest.approx(5)) and load.pos.y > 1
+
+
 def test_a_locked_axis_gives_no_way():
     room, rules = body_room('Sphere(0.3), lock="y", lock_spin="xyz"', "friction=0", WEIGHTLESS)
     load = spawn(room, rules.Load())
