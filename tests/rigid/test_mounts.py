@@ -48,6 +48,11 @@ def test_a_plain_body_is_told_what_has_hinges():
         room.edit(lambda _: crate.hinge(None))
 
 
+def test_a_room_that_reads_its_solver_is_told_to_declare_it():
+    with pytest.raises(RulesFault, match=r"declare it in Yard: `physics = Physics\(\)`"):
+        yard("class Crate(RigidBody): rigid = Rigid(Sphere(1))").edit(lambda state: state.physics)
+
+
 def test_a_walker_pushes_a_door_to_its_limit_and_no_further():
     room = yard(RULES)
     door = door_in(room, limits=(-0.3, 1.0))

@@ -32,4 +32,6 @@ def advice_for(message: str, classes: Iterable[type[Declared]]) -> str:
         return f". {cls.__name__}.__init__ must call super().__init__ first."
     if found[2] in _OF_JOINTED_BODIES and hasattr(cls, "joints"):
         return f". For hinges and sliders, derive {cls.__name__} from JointedBody."
-    return f". Only annotated fields can be set.{near_name(found[2], cls._fields)}"
+    if found[2] == "physics" and hasattr(cls, "on_join"):
+        return f". To reach the solver of rigid bodies, declare it in {cls.__name__}: `physics = Physics()`."
+    return f". To keep a value, annotate it in the class as a field.{near_name(found[2], cls._fields)}"
