@@ -10,6 +10,7 @@ import type { Poser } from "../engine/poser.js";
 import { jitterAllowance } from "./allowance.js";
 import type { Payload } from "./binary.js";
 import { Effects } from "./effects.js";
+import { Emitter } from "./emitter.js";
 import { guarded } from "./errors.js";
 import { Judge } from "./judge.js";
 import { type Offer, Pilot } from "./pilot.js";
@@ -39,7 +40,7 @@ export class Core {
   readonly #clock: () => number;
   readonly #pilot: Pilot;
   readonly #effects = new Effects();
-  readonly #listeners = new Map<keyof RoomEvents, Set<(value: never) => void>>();
+  readonly #events = new Emitter();
   #greeting: Greeting | null = null; // until its keyframe comes
   #rewound = false;
   #timeline: Timeline | null = null;
@@ -78,18 +79,17 @@ export class Core {
   }
 
   on<Name extends keyof RoomEvents>(name: Name, listener: (value: RoomEvents[Name]) => void): () => void {
-    const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => void listeners.delete(listener);
+    return this.#events.on(name, listener);
   }
 
   /** Tells the listeners of something from outside the protocol. */
   announce<Name extends keyof RoomEvents>(name: Name, value: RoomEvents[Name]): void {
-    this.#exclusively(() => this.#emit(name, value));
+    this.#exclusively(() => this.#events.emit(name, value));
   }
 
+  /** Adding waits for its turn as removing does, or a listener that did both would always end with none. */
   predict(predictor: AnyPredictor<unknown>): () => void {
-    this.#effects.add(predictor);
+    this.#exclusively(() => this.#effects.add(predictor));
     return () => this.#exclusively(() => this.#effects.remove(predictor));
   }
 
@@ -100,10 +100,14 @@ export class Core {
     });
   }
 
-  /** The room is away: stops sending input until its next frame. */
+  /** The room is away: stops sending input until its next frame, or in a turn-based room until `resume`. */
   pause(): void {
-    this.#exclusively(() => this.#pilot.halt(this.#nowMs));
+    this.#exclusively(() => this.#pilot.pause(this.#nowMs));
     this.#timeline?.retime();
+  }
+
+  resume(): void {
+    this.#exclusively(() => this.#pilot.resume());
   }
 
   close(): void {
@@ -160,11 +164,11 @@ export class Core {
     if (frame.keyframe) this.#timeline?.retime();
     this.#timeline?.add(frame.snapshot, this.#nowMs);
     this.#pilot.onFrame(frame, this.#nowMs);
-    if (news?.game) this.#emit("game", news.game);
-    if (news?.rewound) this.#emit("reset", undefined);
-    this.#emit("snapshot", frame.snapshot);
-    if (frame.gap) this.#emit("gap", undefined);
-    for (const event of events) this.#emit("event", this.#effects.confirm(event));
+    if (news?.game) this.#events.emit("game", news.game);
+    if (news?.rewound) this.#events.emit("reset", undefined);
+    this.#events.emit("snapshot", frame.snapshot);
+    if (frame.gap) this.#events.emit("gap", undefined);
+    for (const event of events) this.#events.emit("event", this.#effects.confirm(event));
     if (frame.synced) this.#effects.withdrawThrough(frame.ack);
   }
 
@@ -226,10 +230,6 @@ export class Core {
     const me = snapshot.me ?? moved;
     this.#effects.predict(Object.freeze({ snapshot, authoritative, me, moved, input, seq, tick, time, ray }));
     this.#frozen = null;
-  }
-
-  #emit<Name extends keyof RoomEvents>(name: Name, value: RoomEvents[Name]): void {
-    for (const listener of Array.from(this.#listeners.get(name) ?? [])) guarded(() => listener(value as never));
   }
 
   /** What is put off runs once the work in hand is done; what that in turn puts off waits for the next call. */

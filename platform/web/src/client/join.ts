@@ -3,7 +3,7 @@ import { TickroomError } from "./errors.js";
 import { Gateways, type Grant, mayPass, ownCode, RequestError } from "./gateways.js";
 import { Guests } from "./guests.js";
 import { type KeptSeat, Memory } from "./memory.js";
-import { type Admission, JoinedRoom } from "./room.js";
+import { type Admission, JoinedRoom, type Overhear } from "./room.js";
 import { currentToken, ownerOf } from "./tokens.js";
 import type { AnySeat, AnySeatOptionsOf, GameTypes, JoinOptionsOf, RoomOf } from "./typed.js";
 import type { AnyJoinOptions, Room } from "./types.js";
@@ -19,6 +19,7 @@ type Url = string | readonly string[];
 export interface PageJoinOptions extends AnyJoinOptions {
   /** Hears that a gateway has asked for a wait, after which the join is tried again. */
   readonly onPutOff?: () => void;
+  readonly overhear?: Overhear;
 }
 
 /** Takes a player's seat in the game whose types `tickroom types` wrote: `join<Game>(...)`. */
@@ -68,12 +69,12 @@ function retryAfterMs(error: unknown): number | null {
 class Joining {
   readonly #urls: readonly string[];
   readonly #game: string;
-  readonly #options: AnyJoinOptions;
+  readonly #options: PageJoinOptions;
   readonly #gateways: Gateways;
   readonly #memory: Memory;
   readonly #earlier: KeptSeat | null; // what this tab had before it was reloaded
 
-  constructor(urls: readonly string[], game: string, options: AnyJoinOptions) {
+  constructor(urls: readonly string[], game: string, options: PageJoinOptions) {
     [this.#urls, this.#game, this.#options] = [urls, game, options];
     this.#gateways = new Gateways(urls);
     this.#memory = new Memory(options.storage, urls, game);
@@ -160,7 +161,7 @@ class Joining {
   }
 
   async #enter(admission: Admission): Promise<Room> {
-    const room = new JoinedRoom(this.#gateways, admission, this.#memory);
+    const room = new JoinedRoom(this.#gateways, admission, this.#memory, this.#options.overhear);
     const timeout = new TickroomError("join_timeout", `The room sent nothing for ${JOIN_MS / 1000} seconds.`);
     const timer = setTimeout(() => room.abandon(timeout), JOIN_MS);
     await room.seated.finally(() => clearTimeout(timer));

@@ -73,7 +73,8 @@ export class Line {
     const { socket, early } = typeof url === "string" ? { socket: openSocket(url), early: [] } : url;
     this.#socket = socket;
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => this.#onMessage(data);
-    socket.onclose = () => this.#lose(new RequestError("connection_lost", "The connection to the room was lost."));
+    const lose = () => this.#lose(new RequestError("connection_lost", "The connection to the room was lost."));
+    socket.onclose = socket.onerror = lose; // in Node 20, a socket that cannot be opened never closes
     queueMicrotask(() => {
       for (const event of early) {
         if (event.type === "message") socket.onmessage?.(event as MessageEvent);
@@ -86,7 +87,7 @@ export class Line {
 
   #hangUp(): void {
     if (!this.#socket) return;
-    this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
     this.#socket.close();
     this.#socket = null;
   }

@@ -73,6 +73,7 @@ export class Pilot {
   #pressSeen: number | null = null;
   #standIns = 0;
   #turnDueMs = 0;
+  #turnsPaused = false;
   #scene: Snapshot | null = null; // as last drawn
   #hold: Hold | null = null; // the rigid body in it that you are drawn relative to
 
@@ -92,12 +93,13 @@ export class Pilot {
   /** When `advance` next has an input to send. */
   get dueMs(): number | null {
     if (this.#game?.tickHz) return this.#pacer?.dueMs ?? null;
-    return this.#frame?.snapshot.me && !samePacked(this.#current, this.#lastSent) ? this.#turnDueMs : null;
+    if (this.#turnsPaused || !this.#frame?.snapshot.me) return null;
+    return samePacked(this.#current, this.#lastSent) ? null : this.#turnDueMs;
   }
 
   /** A new link. Of the inputs that it does not confirm, only recent presses are worth sending again. */
   greet({ game, inputSeq, discards }: Greeting, nowMs: number): void {
-    this.halt(nowMs);
+    this.#halt(nowMs);
     const sameControls = JSON.stringify(game.schema.input) === JSON.stringify(this.#game?.schema.input);
     if (!sameControls) {
       this.#codec = new InputCodec(game.schema.input);
@@ -110,8 +112,18 @@ export class Pilot {
     for (const { seq, seen, packed } of this.#pending) this.#session.sendInput(seq, seen, packed);
   }
 
+  /** A turn-based room may come back with nothing to say, so its input cannot wait for a frame alone. */
+  pause(nowMs: number): void {
+    if (this.#game?.tickHz) this.#halt(nowMs);
+    else this.#turnsPaused = true;
+  }
+
+  resume(): void {
+    this.#turnsPaused = false;
+  }
+
   /** Stops sending until the next frame. */
-  halt(nowMs: number): void {
+  #halt(nowMs: number): void {
     this.#smoothly(nowMs, () => {
       this.#pacer = this.#frame = null;
     });
@@ -158,7 +170,7 @@ export class Pilot {
     if (pacer && (pacer.overslept(nowMs) || nowMs - this.#heardMs > SILENCE_MS)) {
       const lateMs = nowMs - pacer.dueMs;
       if (lateMs > MAX_STAND_INS_MS && lateMs < FROZEN_MS) this.#endSlowFrame(pacer, nowMs);
-      else this.halt(nowMs);
+      else this.#halt(nowMs);
     }
     while (nowMs >= (this.dueMs ?? Infinity)) {
       if (this.#pacer) this.#endTick(this.#pacer, nowMs);
@@ -219,6 +231,7 @@ export class Pilot {
   onFrame(frame: Frame, nowMs: number): void {
     const { snapshot, slot, ack } = frame;
     const previous = this.#frame?.snapshot;
+    this.resume();
     if (frame.keyframe) this.#restart(previous !== undefined);
     if (slot !== null) this.#pacer?.observe(snapshot.tick, slot, ack, frame.slackMs);
     if (snapshot.me && slot !== null && this.#prediction?.missed(slot, snapshot.me, snapshot)) this.corrections++;

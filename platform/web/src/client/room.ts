@@ -1,6 +1,7 @@
 /** The handle that a game's page holds: the core, given a socket, timers and downloads. */
 
 import { Core } from "./core.js";
+import { Emitter } from "./emitter.js";
 import { coded, guarded, TickroomError } from "./errors.js";
 import { type Gateways, type Grant, mayPass } from "./gateways.js";
 import { loadEngine, loadHitboxes, preload } from "./kernels.js";
@@ -9,6 +10,7 @@ import type { Memory, Origin } from "./memory.js";
 import type {
   AnyPredictor,
   Fields,
+  GameEvent,
   GameInfo,
   InputValues,
   Room,
@@ -24,7 +26,10 @@ import { watch } from "./watching.js";
 const LEAVE_MS = 3000;
 const RELOAD_KERNEL_MS = 5000;
 const MAX_EARLY_EVENTS = 1024;
-const RELAYED = ["snapshot", "event", "gap", "reset", "status", "game", "buildError", "warning"] as const;
+const RELAYED = ["snapshot", "gap", "reset", "status", "game", "buildError", "warning"] as const;
+
+/** Hears each event as it comes, and does not count as the first listener, who gets the early ones. */
+export type Overhear = (event: GameEvent) => void;
 
 export interface Admission extends Origin {
   readonly grant: Grant;
@@ -44,7 +49,8 @@ export class JoinedRoom implements Room {
   readonly #gateways: Gateways;
   readonly #memory: Memory;
   readonly #line: Line;
-  readonly #listeners = new Map<keyof RoomEvents, Set<(value: never) => void>>();
+  readonly #events = new Emitter();
+  readonly #overhear: Overhear | undefined;
   readonly #predictors = new Map<AnyPredictor<unknown>, () => void>(); // each with what removes it from the core
   #core: Core; // of the room that is shown
   #wired: Core; // of the room that the socket is in: after a portal, another until its first state has come
@@ -55,16 +61,17 @@ export class JoinedRoom implements Room {
   #status: Status = "reconnecting";
   #reason: TickroomError | null = null;
   #buildError: string | null = null;
-  #earlyEvents: RoomEvents["event"][] | null = [];
+  #earlyEvents: GameEvent[] | null = []; // null once they have been given to a listener
   #timer: ReturnType<typeof setTimeout> | undefined;
   #timerMs: number | null = null;
 
-  constructor(gateways: Gateways, { grant, token, keep, ...origin }: Admission, memory: Memory) {
+  constructor(gateways: Gateways, { grant, token, keep, ...origin }: Admission, memory: Memory, overhear?: Overhear) {
     ({ room: this.id, seat: this.seat, account: this.account } = grant);
     this.code = grant.code ?? null;
     this.token = token;
     this.#gateways = gateways;
     this.#memory = memory;
+    this.#overhear = overhear;
     this.#place = grant;
     this.#origin = origin;
     this.#core = this.#wired = this.#newCore();
@@ -121,12 +128,8 @@ export class JoinedRoom implements Room {
     if (name === "buildError" && this.#buildError !== null) {
       queueMicrotask(() => this.#core.announce("buildError", this.#buildError));
     }
-    if (name === "event" && this.#earlyEvents) {
-      const early = this.#earlyEvents;
-      this.#earlyEvents = null;
-      queueMicrotask(() => early.forEach((event) => this.#core.announce("event", event)));
-    }
-    return this.#listen(name, listener);
+    if (name === "event" && this.#earlyEvents) queueMicrotask(() => this.#releaseEarlyEvents());
+    return this.#events.on(name, listener);
   }
 
   predict<Effect>(predictor: AnyPredictor<Effect>): () => void {
@@ -151,7 +154,7 @@ export class JoinedRoom implements Room {
     this.#leaving = true;
     this.#wired.session.leave();
     const timer = setTimeout(() => this.abandon(new TickroomError("left", "You left the room.")), LEAVE_MS);
-    await new Promise<void>((resolve) => this.#listen("status", (status) => status === "closed" && resolve()));
+    await new Promise<void>((resolve) => this.#events.on("status", (status) => status === "closed" && resolve()));
     clearTimeout(timer);
   }
 
@@ -163,16 +166,6 @@ export class JoinedRoom implements Room {
     this.#line.close(reason);
   }
 
-  #listen<Name extends keyof RoomEvents>(name: Name, listener: (value: RoomEvents[Name]) => void): () => void {
-    const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => void listeners.delete(listener);
-  }
-
-  #emit<Name extends keyof RoomEvents>(name: Name, value: RoomEvents[Name]): void {
-    for (const listener of Array.from(this.#listeners.get(name) ?? [])) guarded(() => listener(value as never));
-  }
-
   /** Each room has a core of its own, so that nothing numbered in one can be mistaken for the next's. */
   #newCore(): Core {
     const core: Core = new Core(
@@ -180,8 +173,21 @@ export class JoinedRoom implements Room {
       () => performance.now(),
     );
     core.on("game", () => core !== this.#core && this.#arrive(core));
-    for (const name of RELAYED) core.on(name, (value) => core === this.#core && this.#emit(name, value));
+    for (const name of RELAYED) core.on(name, (value) => core === this.#core && this.#events.emit(name, value));
+    core.on("event", (event) => core === this.#core && this.#onEvent(event));
     return core;
+  }
+
+  #onEvent(event: GameEvent): void {
+    guarded(() => this.#overhear?.(event));
+    if (!this.#earlyEvents) this.#events.emit("event", event);
+    else if (this.#earlyEvents.push(event) > MAX_EARLY_EVENTS) this.#earlyEvents.shift();
+  }
+
+  #releaseEarlyEvents(): void {
+    const early = this.#earlyEvents ?? [];
+    this.#earlyEvents = null;
+    for (const event of early) this.#events.emit("event", event);
   }
 
   #onSeated(place: Place): void {
@@ -202,7 +208,7 @@ export class JoinedRoom implements Room {
     left.close();
     [this.#core, this.id, this.seat, this.code] = [core, this.#place.room, this.#place.seat, null];
     for (const predictor of this.#predictors.keys()) this.#predictors.set(predictor, core.predict(predictor));
-    this.#emit("transfer", undefined);
+    this.#events.emit("transfer", undefined);
   }
 
   #connect(url: Grant["url"], keep: Admission["keep"]): Line {
@@ -220,7 +226,9 @@ export class JoinedRoom implements Room {
       beat: () => this.#wired.session.ping(performance.now()),
       paused: (reason) => {
         if (reason) this.#wired.pause();
+        else this.#wired.resume();
         if (reason || this.#status === "paused") this.#setStatus(reason ? "paused" : "live", reason);
+        this.#schedule();
       },
       lost: (reason) => {
         this.#wired.session.disconnected();
@@ -233,13 +241,10 @@ export class JoinedRoom implements Room {
   }
 
   #watchCore(): Promise<void> {
-    this.#listen("game", (game) => void this.#loadEngine(game));
-    this.#listen("event", (event) => {
-      if (this.#earlyEvents && this.#earlyEvents.push(event) > MAX_EARLY_EVENTS) this.#earlyEvents.shift();
-    });
+    this.#events.on("game", (game) => void this.#loadEngine(game));
     return new Promise((resolve, reject) => {
-      this.#listen("status", (status) => status === "closed" && reject(this.#reason));
-      this.#listen("snapshot", () => {
+      this.#events.on("status", (status) => status === "closed" && reject(this.#reason));
+      this.#events.on("snapshot", () => {
         if (this.#status === "reconnecting") this.#setStatus("live", null);
         resolve();
       });
@@ -293,6 +298,8 @@ export class JoinedRoom implements Room {
     this.#core.close();
     this.#setStatus("closed", reason);
     this.#schedule();
+    // If a listener closed the seat, the core may have put this news off until its next call, and no other will come.
+    queueMicrotask(() => this.#core.advance());
   }
 
   readonly #onPageHide = () => this.#remember(this.#wired.session.eventCursor);

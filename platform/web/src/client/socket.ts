@@ -22,6 +22,7 @@ export function joinBySocket(url: string, request: object, signal: AbortSignal):
   return new Promise((resolve, reject) => {
     const socket = openSocket(url.replace(/^http/, "ws"));
     const giveUp = () => {
+      socket.onerror = null; // Node 20 reports an error from within `close`, which would come back here for ever
       socket.close();
       reject(signal.reason);
     };

@@ -2,7 +2,7 @@
 
 import { join } from "../client/index";
 import type { PageJoinOptions } from "../client/join.js";
-import type { JoinOptions, Room } from "../client/types.js";
+import type { GameEvent, JoinOptions, Room } from "../client/types.js";
 import type { Viewer, ViewerOptions } from "../viewer/types.js";
 import { placeOf, settleAddress, wantedGame, wantedSeat } from "./address.js";
 import { fillBar, showTitle } from "./bar.js";
@@ -53,7 +53,7 @@ async function play(wanted: JoinOptions): Promise<void> {
 /** Under `tickroom dev`, waits for rules that do not build to be mended. */
 async function takeSeat(game: string, wanted: JoinOptions): Promise<Room> {
   const onPutOff = () => notices.hold("status", "The game is busy. Still trying to join…");
-  const options: PageJoinOptions = { ...wanted, onPutOff };
+  const options: PageJoinOptions = { ...wanted, onPutOff, overhear: showOperatorsNotice };
   for (;;) {
     try {
       const room = await join(location.origin, game, options);
@@ -101,11 +101,15 @@ function watch(room: Room, place: Record<string, string> | null): void {
   });
   if (!isReplay) room.on("reset", () => notices.pass("The room went back to an earlier moment."));
   room.on("warning", ({ message }) => notices.pass(message));
-  room.on("event", ({ name, data }) => name === "Notice" && notices.pass(String(data.text)));
   room.on("buildError", showBuildError);
   // A page cannot unload scripts, so a build that changes them gets a new page, in the same seat.
   room.on("game", ({ scripts }) => scripts !== loaded && location.reload());
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+}
+
+/** Given to `room.on`, this would take the events that are kept for the view while it loads. */
+function showOperatorsNotice({ name, data }: GameEvent): void {
+  if (name === "Notice") notices.pass(String(data.text));
 }
 
 function showBuildError(error: string | null): void {

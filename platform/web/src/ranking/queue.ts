@@ -21,8 +21,7 @@ export async function seatFromQueue(
   wanted: AnyJoinOptions,
   enter: (grant: Grant) => Promise<Room>,
 ): Promise<Room> {
-  // A wait may outlast a token. A function that gives none now leaves the first in use.
-  const token = async () => (typeof wanted.token === "function" && (await wanted.token())) || first;
+  const token = renewing(first, wanted.token);
   for (;;) {
     const id = await waitForRoom(gateways, game, token, wanted);
     const grant = await insist(async () => gateways.join(game, { id, options: wanted.options }, await token())).catch(
@@ -31,6 +30,19 @@ export async function seatFromQueue(
     const room = grant && (await enter(grant).catch(nullIf(({ code }) => MATCH_LOST.includes(code))));
     if (room) return room;
   }
+}
+
+/** A wait may outlast a token. If the function fails or gives none, the last token stays in use. */
+function renewing(first: string, source: AnyJoinOptions["token"]): () => Promise<string> {
+  let last = first;
+  return async () => {
+    try {
+      if (typeof source === "function") last = (await source()) || last;
+    } catch {
+      // The gateway says so if that token has expired.
+    }
+    return last;
+  };
 }
 
 function nullIf(isExpected: (error: RequestError) => boolean): (error: RequestError) => null {

@@ -5,7 +5,7 @@
 
 import { join, TickroomError } from "../client/index";
 import { ownerOf } from "../client/tokens.js";
-import type { AnyJoinOptions, Room } from "../client/types.js";
+import type { AnyJoinOptions, Room, Waiting } from "../client/types.js";
 import type { SeatOptions, SeatState } from "./types.js";
 
 export interface Request {
@@ -24,7 +24,13 @@ const leaving = new Map<string, Promise<unknown>>(); // by game
 export function keyOf({ url, game, options }: Request): string {
   const { token } = options;
   const owner = typeof token === "string" ? ownerOf(token) : typeof token;
-  return JSON.stringify([url, game, owner, { ...options, token: undefined, storage: undefined, keepSeat: undefined }]);
+  const asked = { ...options, token: undefined, storage: undefined, keepSeat: undefined, signal: undefined };
+  return JSON.stringify([url, game, owner, asked], withKeysSorted);
+}
+
+function withKeysSorted(_: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 export function seatAt(key: string): Seat | undefined {
@@ -35,10 +41,11 @@ export function seatAt(key: string): Seat | undefined {
 export function hold(key: string, request: () => Request, onChange: () => void): () => void {
   const seat = seats.get(key) ?? new Seat(request);
   seats.set(key, seat);
-  seat.holders.add(onChange);
+  seat.holders.set(onChange, request);
   seat.request = request;
   return () => {
     seat.holders.delete(onChange);
+    seat.request = [...seat.holders.values()].at(-1) ?? request;
     queueMicrotask(() => {
       if (seat.holders.size === 0 && seats.get(key) === seat && seats.delete(key)) seat.giveUp();
     });
@@ -47,9 +54,10 @@ export function hold(key: string, request: () => Request, onChange: () => void):
 
 class Seat {
   state: SeatState<Room> = JOINING;
+  /** That of its newest holder, or of the last one to let go. */
   request: () => Request;
-  readonly holders = new Set<() => void>();
-  readonly #givenUp = new AbortController(); // ends a wait in a queue
+  readonly holders = new Map<() => void, () => Request>();
+  #attempt: AbortController | null = null; // ends a wait in a queue
   #joined: Promise<Room | null>;
 
   constructor(request: () => Request) {
@@ -65,7 +73,7 @@ class Seat {
 
   giveUp(): void {
     const { game, options } = this.request();
-    this.#givenUp.abort();
+    this.#attempt?.abort();
     const gone = this.#joined.then((room) => (options.keepSeat ? room?.disconnect() : room?.leave()));
     const earlier = leaving.get(game);
     leaving.set(
@@ -80,10 +88,14 @@ class Seat {
     if (this.holders.size > 0) await leaving.get(this.request().game);
     if (this.holders.size === 0) return null;
     const { url, game, options } = this.request();
+    const attempt = (this.#attempt = new AbortController());
+    const onWait = (waiting: Waiting) => this.#everyHoldersOptions().forEach((each) => each.onWait?.(waiting));
     try {
-      options.signal?.addEventListener("abort", () => this.#givenUp.abort());
-      const onWait: AnyJoinOptions["onWait"] = (waiting) => this.request().options.onWait?.(waiting);
-      const room = await join(url, game, { ...options, onWait, signal: this.#givenUp.signal });
+      for (const { signal } of this.#everyHoldersOptions()) {
+        if (signal?.aborted) attempt.abort();
+        signal?.addEventListener("abort", () => attempt.abort(), { signal: attempt.signal });
+      }
+      const room = await join(url, game, { ...options, onWait, signal: attempt.signal });
       const show = () => this.#set({ room, status: room.status, error: room.reason });
       room.on("status", show);
       show();
@@ -92,11 +104,17 @@ class Seat {
       const error = cause instanceof TickroomError ? cause : new TickroomError("client_failed", String(cause));
       this.#set({ room: null, status: "failed", error });
       return null;
+    } finally {
+      attempt.abort(); // which takes its listeners off the holders' signals
     }
+  }
+
+  #everyHoldersOptions(): AnyJoinOptions[] {
+    return Array.from(this.holders.values(), (request) => request().options);
   }
 
   #set(state: SeatState<Room>): void {
     this.state = state;
-    for (const onChange of this.holders) onChange();
+    for (const onChange of this.holders.keys()) onChange();
   }
 }
