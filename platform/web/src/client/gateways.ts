@@ -65,12 +65,16 @@ interface Asked {
   readonly socket?: string;
 }
 
+export function withoutEndSlash(url: string): string {
+  return url.replace(/\/+$/, "");
+}
+
 export class Gateways {
   readonly #urls: string[];
 
   constructor(urls: readonly string[]) {
     if (urls.length === 0) throw new TickroomError("invalid_url", "At least one gateway's URL is needed.");
-    this.#urls = urls.map((url) => url.replace(/\/+$/, ""));
+    this.#urls = urls.map(withoutEndSlash);
   }
 
   get current(): string {

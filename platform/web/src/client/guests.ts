@@ -8,6 +8,7 @@
  * and the tab plays another guest. The same goes for a guest that has been linked in this game.
  */
 
+import { withoutEndSlash } from "./gateways.js";
 import { hasLocks, hold } from "./locks.js";
 import { Memory } from "./memory.js";
 import { browserStorage, load, save } from "./storage.js";
@@ -33,7 +34,7 @@ export class Guests {
 
   constructor(memory: Memory, urls: readonly string[], game: string, { storage, spectate }: AnyJoinOptions) {
     this.#memory = memory;
-    this.#sites = urls.map((url) => url.replace(/\/+$/, ""));
+    this.#sites = urls.map(withoutEndSlash);
     this.#role = storage === undefined ? `${spectate ? "watch" : "play"}:${game}` : null;
     // Without locks a second tab cannot be told from a return, and would take the first one's seat.
     this.#list = storage === undefined && hasLocks() ? browserStorage("localStorage") : null;

@@ -35,9 +35,10 @@ export interface Start {
   readonly pushing?: Pushing | undefined;
 }
 
-function same(a: unknown, b: unknown): boolean {
-  if (typeof a !== "object" || a === null) return a === b;
-  return Object.entries(a).every(([key, value]) => same(value, (b as Fields | undefined)?.[key]));
+/** Whether all that was predicted is so. The server's entity has more fields, which do not count. */
+function cameTrue(predicted: unknown, actual: unknown): boolean {
+  if (typeof predicted !== "object" || predicted === null) return predicted === actual;
+  return Object.entries(predicted).every(([key, value]) => cameTrue(value, (actual as Fields | undefined)?.[key]));
 }
 
 export class Prediction {
@@ -73,13 +74,13 @@ export class Prediction {
   missed(slot: number, me: Entity, snapshot: Snapshot): boolean {
     const { tracks, hold } = this.#steps.get(slot) ?? {};
     if (!tracks) return false;
-    const differs = ({ id }: Entity) => snapshot.entity(id) && !same(tracks.get(id)!.body, snapshot.entity(id));
+    const differs = ({ id }: Entity) => snapshot.entity(id) && !cameTrue(tracks.get(id)!.body, snapshot.entity(id));
     if (this.#company.shared.some(differs)) return true;
     const { body } = tracks.get(this.#me.id)!;
-    if (!hold) return !same(body, me);
+    if (!hold) return !cameTrue(body, me);
     const pos = carried(body.pos, this.#around.at(hold.id, slot - this.#slot), snapshot.entity(hold.id), hold.riding);
     const strayed = Math.min(length(plus(pos, me.pos, -1)), length(plus(body.pos, me.pos, -1)));
-    return strayed > CARRIED_M || !same({ ...body, pos: me.pos }, me);
+    return strayed > CARRIED_M || !cameTrue({ ...body, pos: me.pos }, me);
   }
 
   /** What holds you after an input, or after the last one. */

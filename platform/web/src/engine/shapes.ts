@@ -1,4 +1,4 @@
-/** The shapes, layers and hits of `tickroom/physics/shapes.py`, for views. */
+/** The shapes, layers and hits of `tickroom/physics/shapes.py`. */
 
 import type { Vec3 } from "./instance.js";
 

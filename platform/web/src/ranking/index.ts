@@ -1,6 +1,6 @@
 /** Leaderboards, queues, a profile and "my games". It is apart from the client, which a game must load first. */
 
-import { Gateways } from "../client/gateways.js";
+import { Gateways, withoutEndSlash } from "../client/gateways.js";
 import { listedGuests } from "../client/guests.js";
 import { Memory } from "../client/memory.js";
 import { browserStorage } from "../client/storage.js";
@@ -59,7 +59,7 @@ export async function myRooms(url: Url, options: TokenOptions = {}): Promise<rea
 async function tokenOf(url: Url, { token }: TokenOptions, orGuest: boolean): Promise<string | undefined> {
   if (token !== undefined) return typeof token === "string" ? token : token();
   if (!orGuest || typeof document === "undefined") return undefined;
-  const sites = [url].flat().map((each) => each.replace(/\/+$/, ""));
+  const sites = [url].flat().map(withoutEndSlash);
   const own = new Memory(undefined, [url].flat(), "").get("guest");
   return own ?? listedGuests(browserStorage("localStorage"), sites)[0]?.token;
 }

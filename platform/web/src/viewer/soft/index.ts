@@ -3,6 +3,7 @@
 import type * as THREE from "three";
 import type { Scene } from "../../client/types.js";
 import { messageOf } from "../../pages/dom.js";
+import { download } from "../files.js";
 import { release } from "../stage.js";
 import type { SystemHost } from "../systems.js";
 import { Authoritative } from "./authoritative.js";
@@ -48,7 +49,7 @@ async function load(host: SystemHost): Promise<Part[]> {
   const { systems, level } = host.room.game;
   const files = systems.soft as SoftFiles | undefined;
   if (!files) return [];
-  const layout: SoftLayout = await (await download(host, files.layout)).json();
+  const layout: SoftLayout = await (await download(host.room, files.layout)).json();
   const garments = Object.values(layout.worn).flat();
   if (!garments.length) return [new Authoritative(layout)];
   const image = garments.some((each) => each.hits_level) ? level?.image : null;
@@ -56,12 +57,6 @@ async function load(host: SystemHost): Promise<Part[]> {
   return [new Authoritative(layout), new Wardrobe(host, layout, await Solver.load(wasm, layout, bytes))];
 }
 
-async function download({ room }: SystemHost, path: string): Promise<Response> {
-  const response = await fetch(room.fileUrl(path));
-  if (!response.ok) throw new Error(`${path} answered ${response.status}.`);
-  return response;
-}
-
 async function bytesOf(host: SystemHost, path: string): Promise<Uint8Array<ArrayBuffer>> {
-  return new Uint8Array(await (await download(host, path)).arrayBuffer());
+  return new Uint8Array(await (await download(host.room, path)).arrayBuffer());
 }

@@ -4,6 +4,7 @@ import * as THREE from "three";
 import { Reader } from "../../client/binary.js";
 import { readGrid } from "../../client/grids.js";
 import type { Fields, GameInfo, Grid, Room, Vec3 } from "../../client/types.js";
+import { download } from "../files.js";
 import { release } from "../stage.js";
 import { Atlas, type Tileset } from "./atlas.js";
 import { DrawnLayer } from "./layer.js";
@@ -43,9 +44,7 @@ export class DrawnMap {
 
   static async load(room: Room, warn: (message: string) => void): Promise<DrawnMap> {
     const { game } = room;
-    const response = game.level?.tiles ? await fetch(room.fileUrl(game.level.tiles)) : null;
-    if (response?.ok === false) throw new Error(`${response.url} answered ${response.status}.`);
-    const file: MapFile | null = response && (await response.json());
+    const file: MapFile | null = game.level?.tiles ? await (await download(room, game.level.tiles)).json() : null;
     const atlas = new Atlas(file?.tilesets ?? []);
     const failed = await atlas.load(file?.layers.map(({ image }) => image) ?? [], (path) => room.fileUrl(path));
     for (const path of failed) warn(`The image ${path} cannot be drawn.`);
