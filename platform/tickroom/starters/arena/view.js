@@ -66,8 +66,9 @@ function showShots(room, viewer) {
     provisional: (_, { loadedAt }) => ({ loaded_at: loadedAt }),
     withdraw: ({ tracer }) => tracer.remove(),
   });
-  room.on("event", ({ name, data, predicted }) => {
-    if (name !== "Shot") return;
+  room.on("event", ({ name, data, tick, predicted }) => {
+    const isOld = room.snapshot.tick - tick > room.game.tickHz; // such as one from while this view loaded
+    if (name !== "Shot" || isOld) return;
     if (!predicted) addTracer(viewer, data.start, data.end);
     if (data.victim !== null && data.shooter === room.snapshot.me?.id) {
       const flash = { scale: 3, background: "#ff5a4d", offset: 0 };
