@@ -1,4 +1,4 @@
-"""The browser client's handle and the seats of its React hooks, at awkward moments. Node runs them on a real gateway."""
+"""The browser client and the seats of its React hooks, at awkward moments. Node runs them on a real gateway."""
 
 import asyncio
 import contextlib
