@@ -76,6 +76,39 @@ def test_spectators_commands_are_tried_too(tmp_path):
     assert [(each["code"], each["line"]) for each in room["problems"]] == [("rules_error", line_with(rules, "1 // 0"))]
 
 
+DUEL = """
+class Duellist(Player["Ring"]):
+    side: int = 0
+
+class Ring(Room):
+    def on_join(self, seat: Seat) -> Duellist:
+        if seat.match is None:
+            raise Refuse("ranked_only", "Use the queue.")
+        return Duellist(side=seat.match.team)
+
+    def tick(self) -> None:
+        if sorted(each.side for each in self.players) == [0, 0, 1, 1]:
+            FULL
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "seated", "codes"),
+    [
+        pytest.param("FULL", "pass", 4, [], id="only the queue may enter", marks=pytest.mark.long),
+        pytest.param("FULL", "self.log(str(1 // 0))", 4, ["rules_error"], id="a fault that only a match reaches"),
+        pytest.param("is None:", "or True:", 0, ["nobody_joined"], id="nobody may enter", marks=pytest.mark.long),
+    ],
+)
+def test_a_kind_with_a_queue_is_also_played_as_a_full_match(tmp_path, old, new, seated, codes):
+    write_game(tmp_path, DUEL.replace(old, new), "[queues.pairs]\nteam_size = 2")
+    result = tickroom("check", tmp_path, "--json", "--ticks", 6, "--players", 1)
+    rooms = json.loads(result.stdout)["rooms"]
+    found = [(room["queue"], room["players"], [each["code"] for each in room["problems"]]) for room in rooms]
+    assert found == [(None, 0, []), ("pairs", seated, codes)]
+    assert result.exit_code == len(codes)
+
+
 CELL = """
 from tickroom.grid import Grid
 

@@ -18,10 +18,11 @@ class Problem:
 
 @dataclass
 class Findings:
-    """Of one room kind on one level."""
+    """Of one room kind on one level, entered directly or through one queue."""
 
     kind: str
     level: str
+    queue: str | None = None
     players: int = 0
     ticks: int = 0
     peak_handler_units: int = 0
@@ -36,3 +37,7 @@ class Findings:
         place = (problem.code, problem.file, problem.line)
         if all((each.code, each.file, each.line) != place for each in self.problems):
             self.problems.append(problem)
+
+
+def room_label(kind: str, level: str, queue: str | None) -> str:
+    return f"kind {kind}, level {level}" + (f", queue {queue}" if queue else "")

@@ -13,6 +13,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
+from tickroom.bundle.build import Build
 from tickroom.bundle.game import Game
 from tickroom.errors import TickroomError
 from tickroom.rules.membership import predicted_move
@@ -36,6 +37,10 @@ SAVED_SIGHTINGS = 3  # a step is followed by a save if a handler or a write in i
 SAVE_EVERY_STEPS = 23  # and otherwise this often: a prime, so that it falls on every part of a short cycle
 MOST_SAVE_BYTES = 2**20
 MOST_FRAME_BYTES = 2**17
+
+
+def queues_of(build: Build, kind: str) -> list[str]:
+    return [name for name, queue in build.manifest.get("queues", {}).items() if queue["kind"] == kind]
 
 
 class Table:
@@ -66,12 +71,13 @@ class Table:
         self._runs: list[list[Run]] = []  # of each step since the last tick began
         script.add(Step(b"", self._sim.hash, []))
 
-    def play(self, players: int, ticks: int, tell: Callable[[str], None]) -> None:
-        accounts = [f"checker-{number}" for number in range(min(players, self._sim.config["seats"]))]
+    def play(self, players: int, queue: str | None, ticks: int, tell: Callable[[str], None]) -> None:
+        accounts = self._assemble(queue) if queue else _accounts(min(players, self._sim.config["seats"]))
         for account in accounts:
             self._join(account)
         self._findings.players = len(self._sessions)
-        if not self._sessions:
+        may_refuse_all = queue is None and queues_of(self._sim.build, self._sim.spec.kind)  # it may be for matches only
+        if not self._sessions and not may_refuse_all:
             message = f"No bot could join: {self._refusal}"
             self._findings.add(Problem("nobody_joined", message, *self._modules.start_of(self._sim.world.room.on_join)))
         for tick in range(ticks):
@@ -80,7 +86,7 @@ class Table:
             if tick == ticks // 2 and self._sessions:
                 self._drop_and_return(min(self._sessions))
             if tick == 2 * ticks // 3 and self._sessions:
-                self._leave_and_join(max(self._sessions))
+                self._leave(max(self._sessions), comes_back=queue is None)
         self._watch()
         self._commit(False, [], (), True)
         self._step(False, [journal.End("the check is over")])
@@ -89,6 +95,14 @@ class Table:
         self._findings.peak_handler_units = self._sim.world.peak_units
         self._findings.bytes_per_player_s = round(1000 * self._bytes / max(1, self._seat_ms))
         self._sim.close()
+
+    def _assemble(self, name: str) -> list[str]:
+        """Holds the seats of a full match, since rules may count on every team's being there."""
+        queue = self._sim.build.manifest["queues"][name]
+        accounts = _accounts(queue["teams"] * queue["team_size"])
+        teams = [accounts[team :: queue["teams"]] for team in range(queue["teams"])]
+        self._step(False, [journal.Assemble.by_queue(name, queue, teams)])
+        return accounts
 
     def _join(self, account: str) -> None:
         described = self._sim.schema["options"]
@@ -116,10 +130,11 @@ class Table:
         self._tick()
         self._attach(seat, session)
 
-    def _leave_and_join(self, seat: int) -> None:
+    def _leave(self, seat: int, comes_back: bool) -> None:
         account = self._sim.seats[seat].account
         self._step(False, [journal.Leave(seat)])
-        self._join(account)
+        if comes_back:
+            self._join(account)
 
     def _watch(self) -> None:
         """A spectator sends each of its commands a few times, if the game gives it any."""
@@ -207,3 +222,7 @@ class Table:
             label, place = largest_field(self._sim, sent_only=what == "frame")
             message = f"A {what} takes {size:,} bytes, and should stay under {most:,}. The most is in {label}."
             self._findings.add(Problem(f"{what}_too_large", message, *place))
+
+
+def _accounts(count: int) -> list[str]:
+    return [f"checker-{number}" for number in range(count)]

@@ -19,9 +19,9 @@ from tickroom.bundle.build import Build
 from tickroom.bundle.game import load_game
 from tickroom.errors import TickroomError
 from tickroom.sim.journal import RoomSpec
-from tickroom_cli.checking.findings import Findings, Problem
+from tickroom_cli.checking.findings import Findings, Problem, room_label
 from tickroom_cli.checking.follow import Way, follow
-from tickroom_cli.checking.play import Table
+from tickroom_cli.checking.play import Table, queues_of
 from tickroom_cli.checking.script import Script
 from tickroom_cli.output import progress
 
@@ -37,18 +37,23 @@ class Plan(NamedTuple):
     ticks: int = 400
     seed: int = 0
     every_step: bool = False  # whether it saves and restores after each step, or only after some
+    queue: str | None = None  # the bots come as a match of this queue
 
 
 Report = Callable[[str], None]
 
 
 def check_build(build: Build, plan: Plan, report: Report = progress) -> list[Findings]:
-    kinds = build.manifest["kinds"]
-    return [_check(build, kind, level, plan, report) for kind in kinds for level in kinds[kind]["levels"]]
+    rooms = []
+    for kind, settings in build.manifest["kinds"].items():
+        for level in settings["levels"]:
+            for queue in (None, *queues_of(build, kind)):
+                rooms.append(_check(build, kind, level, plan._replace(queue=queue), report))
+    return rooms
 
 
 def _check(build: Build, kind: str, level: str, plan: Plan, report: Report) -> Findings:
-    report(f"Checking {build.game}, kind {kind}, level {level}...")
+    report(f"Checking {build.game}, {room_label(kind, level, plan.queue)}...")
     spec = RoomSpec("check", kind, hashlib.sha256(str(plan.seed).encode()).digest(), level=level)
     with tempfile.TemporaryDirectory() as folder:
         return _play_and_follow(build, Script(spec, Path(folder)), plan, report)
@@ -87,8 +92,9 @@ def _play_and_follow(build: Build, script: Script, plan: Plan, report: Report) -
 
 def _play(tell: Report, build: Build, script: Script, plan: Plan) -> Findings:
     assert script.spec.level is not None
-    findings = Findings(script.spec.kind, script.spec.level)
-    Table(load_game(build), script, findings, plan.seed, plan.every_step).play(plan.players, plan.ticks, tell)
+    findings = Findings(script.spec.kind, script.spec.level, plan.queue)
+    table = Table(load_game(build), script, findings, plan.seed, plan.every_step)
+    table.play(plan.players, plan.queue, plan.ticks, tell)
     return findings
 
 

@@ -47,8 +47,11 @@ def command(folder: Path, players: int, ticks: int, seed: int, every_step: bool,
 
 
 def _print(build: Build, room: Findings) -> None:
+    from tickroom_cli.checking.findings import room_label
+
     budget = build.manifest["kinds"][room.kind]["budget"]
-    click.echo(f"{build.game}, kind {room.kind}, level {room.level}: {room.players} bots for {room.ticks} ticks")
+    label = room_label(room.kind, room.level, room.queue)
+    click.echo(f"{build.game}, {label}: {room.players} bots for {room.ticks} ticks")
     click.echo(f"  peak units  {room.peak_handler_units:,} of {budget['handler']:,} in a handler")
     click.echo(
         f"              {room.peak_tick_units:,} in a tick; handlers and moves may each spend {budget['tick']:,}"

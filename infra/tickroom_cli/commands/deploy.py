@@ -49,7 +49,7 @@ def _check(build: Build) -> None:
     from tickroom_cli.checking.runner import Plan, check_build
 
     progress("Checking it with bots...")
-    if problems := [str(problem) for room in check_build(build, Plan()) for problem in room.problems]:
+    if problems := dict.fromkeys(str(problem) for room in check_build(build, Plan()) for problem in room.problems):
         raise TickroomError(
             "check_failed", "\n  ".join(["The game fails its check, so it was not deployed.", *problems])
         )
