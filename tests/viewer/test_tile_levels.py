@@ -31,6 +31,17 @@ def colour_at(x, y):
     }})()"""
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("aims", [True, False])
+async def test_the_help_offers_the_mouse_only_to_a_game_that_reads_it(chromium, site, tmp_path, aims):
+    rules = DIGGABLE if aims else DIGGABLE.replace("    target: Point\n", "").replace("self.input.target", "Vec3()")
+    await site.store.builds.publish(build_game(write_game(tmp_path, rules, 'level = "map.tmx"', map_files())))
+    tab = await play(chromium, site.url, "test")
+    await tab.until("viewer && me.grounded && room.stats.predicting")
+    await tab.page.locator(".tr-help", has_text="move", has_not_text="look").wait_for()
+    assert ("aim" in await tab.page.inner_text(".tr-help")) == aims
+
+
 async def test_a_map_is_drawn_walked_on_pointed_at_and_dug(chromium, site, tmp_path):
     rules = DIGGABLE.replace("\n    @predicted", DIG)
     folder = write_game(tmp_path, rules, 'level = "map.tmx"\ncontrols.target = "aim"', map_files())

@@ -39,7 +39,7 @@ class RoomList {
     const more = page.next !== null && !restAreEmpty && button("", "More rooms", () => void this.#show(page.next));
     const list = rows.length
       ? element("ul", "", ...rows)
-      : element("p", "quiet", more ? "These rooms are empty." : "Nobody is playing. Play starts a room.");
+      : element("p", "quiet", more ? "These rooms are empty." : "No public room is open. Play starts one.");
     this.element.replaceChildren(list, element("div", "actions", first, more));
   }
 }

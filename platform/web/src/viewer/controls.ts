@@ -120,17 +120,18 @@ export class Controls {
   }
 
   #describe(): void {
-    const bindings = this.#body === undefined ? [] : this.#bindings;
-    const lines = this.#body === undefined ? [["Space", "next player"]] : bindings.flatMap(helpFor);
+    const watching = !this.#host.room.snapshot.me;
+    const bindings = watching ? [] : this.#bindings;
+    const lines = watching ? [["Space", "next player"]] : bindings.flatMap(helpFor);
     const walks = (axis: string) => bindings.some(({ source }) => source.endsWith(axis));
     if (walks(".x") && !walks(".y")) lines.unshift(["A D", "move"]);
-    const items = [...lines, ["Mouse", this.#host.pointAt(CENTRED) ? "aim" : "look"]].map(([keys, does]) =>
-      element("span", "", element("kbd", "", keys), does),
-    );
+    if (!this.#host.pointAt(CENTRED)) lines.push(["Mouse", "look"]);
+    else if (bindings.some(({ source }) => source === "aim" || source === "camera.yaw")) lines.push(["Mouse", "aim"]);
+    const items = lines.map(([keys, does]) => element("span", "", element("kbd", "", keys), does));
     this.#help.replaceChildren(...items);
     const names = bindings.flatMap(buttonsOf).filter((name) => name.startsWith(TOUCH));
     const buttons = names.map((name) => [name, name.slice(TOUCH.length)] as const);
-    this.#touch.setButtons(this.#body === undefined ? [["Space", "next"]] : buttons);
+    this.#touch.setButtons(watching ? [["Space", "next"]] : buttons);
   }
 }
 
