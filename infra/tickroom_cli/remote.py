@@ -43,9 +43,8 @@ class Remote:
         if self._parts.scheme not in ("http", "https") or not self._parts.hostname:
             raise click.UsageError(f"{self.url!r} is not an http:// or https:// URL.")
         if not self.token:
-            raise TickroomError(
-                "token_missing", f"Set {OPERATOR_TOKEN_VARIABLE}, or run this in the folder where `tickroom dev` runs."
-            )
+            nearby = "run this in the folder where `tickroom dev` or `tickroom up` runs with its default --data"
+            raise TickroomError("token_missing", f"Set {OPERATOR_TOKEN_VARIABLE}, or {nearby}.")
 
     def console_address(self) -> str:
         """The token is in the fragment, which no server sees."""

@@ -57,6 +57,9 @@ def error_of(rules=RULES, toml="", files=None):
         ('class = "Hal"', "Did you mean 'Hall'?"),
         ("[tunables]\nsped = 2", "tunables.sped is not a known key. Did you mean 'speed'?"),
         ('[tunables]\nspeed = "fast"', "expected a number"),
+        ("[queues.duel]\ngrace_s = 60", "To set the game's own `grace_s`, move the line above"),
+        ("[tunables]\nreplay_days = 7", "To set the game's own `replay_days`, move the line above"),
+        ('[kinds.a]\nclass = "Hall"\nversion = 2', "To set the game's own `version`, move the line above"),
         ("[budget]\nhandlers = 500", "Did you mean 'handler'?"),
         ('[controls]\njumps = "Space"', "Did you mean 'jump'?"),
         ('[controls]\njump = "space"', "must name buttons"),
@@ -76,6 +79,21 @@ def test_a_mistake_in_game_toml_names_its_line(tmp_path, toml, says):
         "game.toml",
         len((tmp_path / "game.toml").read_text().split("\n")),
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        ("from tickroom import Grid", "tickroom has no 'Grid'. Write `from tickroom.grid import Grid`."),
+        ("from tickroom import report_match", "Write `from tickroom.ranking import report_match`."),
+        ("from tickroom.grid import GridNavigation", "Write `from tickroom.navigation import GridNavigation`."),
+        ("from tickroom.math import Vec3", "Write `from tickroom import Vec3`."),
+        ("from tickroom import Vector3", "Did you mean 'Vec3'?"),
+        ("from json import Grid", "ImportError: cannot import name 'Grid' from 'json'"),
+    ],
+)
+def test_a_wrong_import_is_told_the_right_one(line, says):
+    assert says in error_of(f"{RULES}\n{line}").message
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,16 @@ def test_the_bake_command_marks_the_layers_that_game_toml_names(tmp_path):
     assert solid_cells(marked) > solid_cells(LEVEL) == solid_cells(marked.replace("map.tmx", "another.tmx"))
 
 
+def test_the_bake_command_names_an_image_that_is_missing(tmp_path):
+    files = map_files()
+    path = written(tmp_path, files)
+    assert CliRunner().invoke(main, ["bake", str(path)]).stderr == ""
+    image = tmp_path / next(name for name in files if name.endswith(".png"))
+    image.unlink()
+    baked = CliRunner().invoke(main, ["bake", str(path)])
+    assert baked.exit_code == 0 and f"{image.name} is missing" in baked.stderr
+
+
 @pytest.fixture(scope="module")
 def stage():
     return make_build(RUNNER, LEVEL, map_files())

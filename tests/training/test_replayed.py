@@ -108,3 +108,8 @@ def test_a_file_that_is_no_replay_is_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     with pytest.raises(TickroomError, match="cannot be read"):
         list(trajectories(tmp_path / "notes.txt"))
+
+
+def test_replaying_a_games_folder_tells_how_to_find_its_rooms(tmp_path):
+    done = tickroom("replay", tmp_path)
+    assert "`tickroom replay --list GAME` gives the ids. [replay_not_found]" in done.stderr

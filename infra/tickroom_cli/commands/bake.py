@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tickroom_cli.files import writing
-from tickroom_cli.output import json_option, print_json, print_table
+from tickroom_cli.output import json_option, print_json, print_table, progress
 
 if TYPE_CHECKING:
     from tickroom.level import BakedLevel
@@ -52,6 +52,8 @@ def command(
     level = bake(file, root=root, rest_pose=rest_pose, solid_layers=solid, one_way_layers=one_way)
     if out is not None:
         _write(out, _npz(level))
+    for image in sorted(level._map.missing_images) if level._map else ():
+        progress(f"Warning: {image} is missing, outside the game's folder, or no image for a browser. It is not drawn.")
     report = _report(level)
     if glb or body:
         report |= _survey(level, glb, body, given)

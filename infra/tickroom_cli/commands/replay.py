@@ -79,10 +79,11 @@ def _fetch(source: str, url: str | None, kept_saves: bool) -> Recording:
     from tickroom.replays.recording import Recording
     from tickroom_actors.store.keys import ROOM_ID
 
-    if Path(source).exists():
+    if Path(source).exists() and not Path(source).is_dir():
         return Recording.read(Path(source))
     if not ROOM_ID.fullmatch(source):
-        raise TickroomError("replay_not_found", f"{source!r} is neither a file nor a room's id.")
+        advice = "`tickroom replay --list GAME` gives the ids."
+        raise TickroomError("replay_not_found", f"{source!r} is neither a file nor a room's whole id. {advice}")
     remote = Remote(url)
     progress(f"Downloading from {remote.url}...")
     return Recording.download(remote, f"/v1/rooms/{source}/{'kept-saves' if kept_saves else 'replay'}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, radians, tau
 from typing import Any
 
@@ -58,8 +58,8 @@ class GameConfig:
 
 
 def read_config(text: str) -> GameConfig:
-    top = Table.parse(text)
-    top.only((*_GAME_KEYS, *RANKING_KEYS, *_KIND_KEYS))
+    top = Table.parse(text, (*_GAME_KEYS, *RANKING_KEYS, *_KIND_KEYS))
+    top.only(top.top_keys)
     game = top.check_name("id", top.get("id", str))
     kinds = _kinds(top)
     settings = {
@@ -89,7 +89,7 @@ def _kinds(top: Table) -> dict[str, KindConfig]:
         own.get("class", str)
         replaced = ("level", "levels") if own.values.keys() & {"level", "levels"} else ()
         inherited = {key: value for key, value in shared.items() if key not in replaced}
-        kinds[name] = _kind(Table(inherited | own.values, own.text, own.path))
+        kinds[name] = _kind(replace(own, values=inherited | own.values))
     return kinds
 
 

@@ -18,6 +18,7 @@ from typing import Any
 from tickroom.bundle.build import DATA
 from tickroom.bundle.charging import CHARGING, with_charges
 from tickroom.bundle.folder import ASSETS
+from tickroom.bundle.import_advice import import_advice
 from tickroom.errors import BuildError, TickroomError
 from tickroom.rules import budget, nesting
 from tickroom.rules.annotations import source_of
@@ -84,6 +85,8 @@ class GameModules:
         if isinstance(error, SyntaxError) and error.filename:
             return BuildError(f"SyntaxError: {error.msg}", self.shown(error.filename), error.lineno)
         message = error.message if isinstance(error, TickroomError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, ImportError):
+            message = import_advice(error) or message
         if isinstance(error, budget.OverBudget):
             message = f"Importing the rules took over {IMPORT_UNITS:,} units. Is there an endless loop?"
         return BuildError(message, *(self.place_of(error) or (f"{RULES}.py", None)))

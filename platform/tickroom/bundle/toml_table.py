@@ -7,7 +7,7 @@ import sys
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tickroom.errors import BuildError
@@ -24,11 +24,12 @@ class Table:
     values: dict[str, Any]
     text: str
     path: tuple[str, ...] = ()
+    top_keys: Collection[str] = ()  # a line added at the end of the file falls into its last table
 
     @classmethod
-    def parse(cls, text: str) -> Table:
+    def parse(cls, text: str, top_keys: Collection[str] = ()) -> Table:
         try:
-            return cls(tomllib.loads(text), text)
+            return cls(tomllib.loads(text), text, top_keys=top_keys)
         except tomllib.TOMLDecodeError as error:
             raise _syntax_error(text, str(error)) from None
 
@@ -38,7 +39,10 @@ class Table:
     def only(self, known: Collection[str]) -> None:
         for key in self.values:
             if key not in known:
-                raise self.error(key, f"is not a known key.{near_name(key, known)}")
+                advice = near_name(key, known)
+                if key in self.top_keys:
+                    advice += f" To set the game's own `{key}`, move the line above the file's first [table]."
+                raise self.error(key, f"is not a known key.{advice}")
 
     def get(self, key: str, kind: type, default: Any = NEEDED) -> Any:
         value = self._value(key, default)
@@ -80,13 +84,13 @@ class Table:
         return name
 
     def table(self, key: str) -> Table:
-        return Table(self.get(key, dict, {}), self.text, (*self.path, key))
+        return replace(self, values=self.get(key, dict, {}), path=(*self.path, key))
 
     def tables(self, key: str) -> Iterator[Table]:
         for item in self.get(key, list, []):
             if not isinstance(item, dict):
                 raise self.error(key, f"must be a list of tables, each under [[{key}]].")
-            yield Table(item, self.text, (*self.path, key))
+            yield replace(self, values=item, path=(*self.path, key))
 
     def _value(self, key: str, default: Any) -> Any:
         if key not in self.values and default is NEEDED:

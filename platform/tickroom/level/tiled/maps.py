@@ -45,6 +45,7 @@ class TileMap:
     walls: list[Any] = field(default_factory=list)  # triangles
     drawing: dict[str, Any] = field(default_factory=dict)  # for the viewer, less the layers' tiles
     images: list[str] = field(default_factory=list)
+    missing_images: set[str] = field(default_factory=set)  # as the map writes them
 
     def spots(self) -> dict[str, tuple[Vec3, float]]:
         """Each object that has a name, or else a class."""
@@ -233,6 +234,8 @@ class _Baker:
         path = self._files.image(written.as_posix(), named_in) if written else None
         if path and path not in self.map.images:
             self.map.images.append(path)
+        if written and written.name and not path:
+            self.map.missing_images.add(written.as_posix())
         return path
 
 
