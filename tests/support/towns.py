@@ -89,7 +89,8 @@ async def cross(seat):
         async for event in seat.events():
             if isinstance(event, Transfer):
                 return again
-            if getattr(event, "name", "") == "Told":
+            # A full bag is told of too. Asking again for that could send a hero who has crossed straight back.
+            if getattr(event, "name", "") == "Told" and event.data["text"].startswith("The portal does not open"):
                 break
     raise seat.reason or AssertionError("The portal never opened.")
 
