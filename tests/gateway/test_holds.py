@@ -109,8 +109,11 @@ async def test_clients_that_never_read_are_held_to_a_budget_and_a_deadline(start
         async def status_is(status):
             return (await front.get(path)).status == status
 
-        await eventually(lambda: status_is(429), "the budget to be spent")
-        assert (await front.get(path)).error == (429, "too_many_replies")
+        async def stays_spent():
+            """Replies that are only waiting for their turns spend the budget too, for a moment."""
+            return [(await front.get(path)).error for _ in range(10)] == [(429, "too_many_replies")] * 10
+
+        await eventually(stays_spent, "the budget to be spent")
         assert await seat.command("earn") == 1
         await eventually(lambda: status_is(200), "the deadline to free it")
         for client in clients:
