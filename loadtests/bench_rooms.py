@@ -79,7 +79,7 @@ def longest_gaps(seconds: float) -> dict[str, float]:
 
     async def flood(url: str) -> None:
         async def read() -> None:
-            async with http.get(url) as answer:
+            async with http.get(url, raise_for_status=True) as answer:  # a refusal would flatter the gap
                 await answer.read()
 
         async with aiohttp.ClientSession() as http, asyncio.TaskGroup() as readers:

@@ -99,28 +99,29 @@ async def test_quick_play_returns_to_a_held_seat_however_long_our_outage_was(fro
 
 
 async def test_clients_that_never_read_are_held_to_a_budget_and_a_deadline(start):
-    front = await start(limits={"reply_bytes_per_address": 2**21, "reply_s": 3})
+    front = await start(limits={"reply_bytes_per_address": 2**19, "reply_s": 3})
     await front.deploy(**{"budget.handler": 10_000_000, "budget.tick": 10_000_000})
     async with join(front.url, "table") as seat:
         await seat.command("write", size=400_000)
-        path = f"/v1/rooms/{seat.room}/snapshot"
-        clients = [never_reading(front, path) for _ in range(20)]
-
-        async def status_is(status):
-            return (await front.get(path)).status == status
+        path, clients = f"/v1/rooms/{seat.room}/snapshot", []
 
         async def stays_spent():
             """Replies that are only waiting for their turns spend the budget too, for a moment."""
+            clients.append(never_reading(front, path))
             return [(await front.get(path)).error for _ in range(10)] == [(429, "too_many_replies")] * 10
+
+        async def is_served():
+            return (await front.get(path)).status == 200
 
         await eventually(stays_spent, "the budget to be spent")
         assert await seat.command("earn") == 1
-        await eventually(lambda: status_is(200), "the deadline to free it")
+        await eventually(is_served, "the deadline to free it")
         for client in clients:
             client.close()
 
 
-async def test_many_readers_of_a_large_reply_take_turns_with_frames(front, monkeypatch):
+async def test_many_readers_of_a_large_snapshot_share_its_budget_and_take_turns_with_frames(start, monkeypatch):
+    front = await start(limits={"reply_bytes_per_address": 10 * 400_000, "reply_bytes": 10 * 400_000})
     await front.deploy(**{"budget.handler": 10_000_000, "budget.tick": 10_000_000})
     sent_by_turn, write = [0], web.StreamResponse.write
 

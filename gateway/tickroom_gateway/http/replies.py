@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 
@@ -23,15 +24,40 @@ RETRY_S = 5
 
 
 class CachedResponse(web.Response):
-    """Its body is in memory once, however many clients are reading it, so it needs no budget."""
+    """Its body is in memory whether or not any client is reading it, so it needs no budget."""
 
     source: object = None  # what the cache knows the body by, kept alive for as long as the body is
+
+
+class _Unsent:
+    """Bodies that are being read. Readers who share one, as those of a snapshot do, hold its memory only once."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._readers: Counter[int] = Counter()  # by the body's id
+
+    def has_no_room_for(self, body: bytes, budget: int) -> bool:
+        """A body that is larger than the budget is let through while it has that budget to itself."""
+        return id(body) not in self._readers and self.size > 0 and self.size + len(body) > budget
+
+    @contextlib.contextmanager
+    def holding(self, body: bytes) -> Iterator[None]:
+        if id(body) not in self._readers:
+            self.size += len(body)
+        self._readers[id(body)] += 1
+        try:
+            yield
+        finally:
+            self._readers -= {id(body): 1}
+            if id(body) not in self._readers:
+                self.size -= len(body)
 
 
 class Replies:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._unsent: Counter[str] = Counter()  # bytes, by address
+        self._unsent = _Unsent()
+        self._unsent_by_address: WeakValueDictionary[str, _Unsent] = WeakValueDictionary()
         self._turns = asyncio.Semaphore(CHUNKS_PER_TURN)
 
     async def send(self, request: web.Request, reply: web.StreamResponse, address: str | None) -> web.StreamResponse:
@@ -41,22 +67,19 @@ class Replies:
             return reply
         if address is None or isinstance(reply, CachedResponse) or request.method != "GET":
             return await self._stream(request, reply, body, None)
-        with self._counted(address, len(body)):
+        with self._counted(address, body):
             return await self._stream(request, reply, body, self._limits.reply_s + len(body) / SLOWEST_BYTES_PER_S)
 
     @contextlib.contextmanager
-    def _counted(self, address: str, size: int) -> Iterator[None]:
-        """A reply that is larger than a budget passes while it has that budget to itself."""
-        limits, own, total = self._limits, self._unsent[address], self._unsent.total()
-        if own and own + size > limits.reply_bytes_per_address:
-            raise OverLimit("too_many_replies", f"This address has yet to read {own} bytes of replies.", RETRY_S)
-        if total and total + size > limits.reply_bytes:
-            raise Unavailable("gateway_full", f"This gateway has {total} bytes of replies waiting to be read.", RETRY_S)
-        self._unsent[address] += size
-        try:
+    def _counted(self, address: str, body: bytes) -> Iterator[None]:
+        own, total = self._unsent_by_address.setdefault(address, _Unsent()), self._unsent
+        if own.has_no_room_for(body, self._limits.reply_bytes_per_address):
+            raise OverLimit("too_many_replies", f"This address has yet to read {own.size} bytes of replies.", RETRY_S)
+        if total.has_no_room_for(body, self._limits.reply_bytes):
+            message = f"This gateway has {total.size} bytes of replies waiting to be read."
+            raise Unavailable("gateway_full", message, RETRY_S)
+        with own.holding(body), total.holding(body):
             yield
-        finally:
-            self._unsent -= {address: size}
 
     async def _stream(
         self, request: web.Request, reply: web.StreamResponse, body: bytes, seconds: float | None
