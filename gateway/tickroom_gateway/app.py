@@ -105,9 +105,14 @@ class _Reception:
             request[_CORS] = self._gateway.origins.admit(origin, caller.base_url)
         if request.path not in (*_WHILE_DRAINING, "/readyz"):
             self._rate.spend(caller.address)
-        if self._gateway.sockets.draining and request.path not in _WHILE_DRAINING:
+        if self._gateway.sockets.draining and request.path not in _WHILE_DRAINING and not _is_preflight(request):
             raise shutting_down()
         return ApiCall(self._gateway, request, caller)
+
+
+def _is_preflight(request: web.Request) -> bool:
+    """A page is never shown the answer to one, so a refusal has to wait for the request that follows."""
+    return request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers
 
 
 async def _serve_unrouted(call: ApiCall) -> web.StreamResponse:
@@ -117,7 +122,7 @@ async def _serve_unrouted(call: ApiCall) -> web.StreamResponse:
     if not isinstance(missed, web.HTTPMethodNotAllowed):
         raise TickroomError("not_found", f"There is no route {quoted(request.path)}. /openapi.json lists them.")
     allowed = ", ".join(sorted(missed.allowed_methods))
-    if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
+    if _is_preflight(request):
         return web.Response(status=204, headers=PREFLIGHT_HEADERS | {"Access-Control-Allow-Methods": allowed})
     response = error_response(TickroomError("method_not_allowed", f"This route takes {allowed}."))
     response.headers["Allow"] = allowed

@@ -156,13 +156,18 @@ async def test_only_allowed_origins_get_in(start):
         assert reply.headers.get("Access-Control-Allow-Origin") == (origin if allowed else None)
 
 
-async def test_preflights_and_errors_carry_cors_headers(start):
+@pytest.mark.parametrize(("stopping", "code"), [(False, "unauthorized"), (True, "shutting_down")])
+async def test_preflights_and_errors_carry_cors_headers(start, stopping, code):
     front, origin = await start(allowed_origins=("https://studio.example",)), {"Origin": "https://studio.example"}
+    if stopping:
+        await front.gateway.sockets.drain()
     asking = origin | {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
     preflight = await front.request("OPTIONS", "/v1/games/table/join", headers=asking)
     assert preflight.status == 204
     assert "Authorization" in preflight.headers["Access-Control-Allow-Headers"]
-    for reply in (preflight, await front.post("/v1/games/table/join", headers=origin)):
+    refusal = await front.post("/v1/games/table/join", headers=origin)
+    assert refusal.error[1] == code
+    for reply in (preflight, refusal):
         assert reply.headers["Access-Control-Allow-Origin"] == "https://studio.example"
         assert "Origin" in reply.headers["Vary"]
 
