@@ -52,6 +52,21 @@ class Hall(Room):
         return Counter()
 """
 
+MATCHES_ONLY = """
+class Keys(Input):
+    push: Axis
+
+class Rival(Player["Hall", Keys]):
+    score: int = 0
+    side: int = 0
+
+class Hall(Room):
+    def on_join(self, seat):
+        if seat.match is None:
+            raise Refuse("ranked_only")
+        return Rival(side=seat.match.team)
+"""
+
 SECRETS = """
 class Tuning(Tunables):
     server: int = 0
@@ -97,6 +112,11 @@ def _build_each_game_once(monkeypatch, built=cache(build_game)):  # noqa: B008
 @pytest.fixture(scope="module")
 def counting(tmp_path_factory):
     return write_game(tmp_path_factory.mktemp("counting"), COUNTING)
+
+
+@pytest.fixture(scope="module")
+def ranked(tmp_path_factory):
+    return write_game(tmp_path_factory.mktemp("ranked"), MATCHES_ONLY, "seats = 6\n[queues.pairs]\nteam_size = 2")
 
 
 @pytest.fixture(scope="module")
@@ -253,6 +273,46 @@ def test_scripted_bots_can_be_the_opponents():
         assert [each.score > 0 for each in env.view().entities if each.kind == "Runner" and each.bot] == [True, True]
 
 
+def sides(env):
+    return {each.name: each.side for each in env.view().entities}
+
+
+def test_an_episode_can_be_a_queues_match(ranked, tmp_path):
+    env, drawn = parallel_env(ranked, queue="pairs"), set()
+    for seed in range(8):
+        env.reset(seed=seed)
+        drawn.add(tuple(sides(env)[agent] for agent in env.agents))
+    assert drawn == {(0, 0, 1, 1), (1, 1, 0, 0)}
+    for _ in range(3):
+        env.step({})
+    env.save_replay(tmp_path / "match.zip")
+    assert [len(each.steps) for each in trajectories(tmp_path / "match.zip")] == [3] * 4
+
+
+def test_scripted_bots_fill_the_rest_of_a_queues_match(ranked):
+    env = gym_env(ranked, ["random"], queue="pairs", bots=2)
+    env.reset(seed=0)
+    ours = sides(env)["player_0"]
+    assert (
+        sorted((each.bot, each.side == ours) for each in env.view().entities)
+        == [(False, True)] * 2 + [(True, False)] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({}, "give `queue`: pairs"),
+        ({"queue": "pair"}, "Did you mean 'pairs'"),
+        ({"queue": "pairs", "players": 3}, "has 4 players, not 3 agents and 0 bots"),
+        ({"queue": "pairs", "bots": 4}, "cannot take 0 agents"),
+    ],
+)
+def test_a_match_that_cannot_be_made_is_named(ranked, settings, said):
+    with pytest.raises(TickroomError, match=said):
+        parallel_env(ranked, **settings)
+
+
 @pytest.mark.parametrize("action", [3, ([0.0], 0), ([0.0, 0.0], 9), ([0.0, 0.0], -1), ([np.nan, 0.0], 0), "left"])
 def test_a_bad_action_is_named_and_changes_nothing(counting, action):
     env = parallel_env(counting, 2)
@@ -271,6 +331,7 @@ def test_a_bad_action_is_named_and_changes_nothing(counting, action):
         ({"tunables": {"round": 1}}, "round_s"),
         ({"tunables": {"round_s": "long"}}, "'round_s' is wrong"),
         ({"delay_ms": (9, 1)}, "delay_ms"),
+        ({"queue": "ranked"}, "no queue 'ranked'. There are none"),
     ],
 )
 def test_a_bad_setting_is_named(counting, settings, said):

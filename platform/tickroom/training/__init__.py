@@ -20,7 +20,7 @@ __all__ = ["Step", "Trajectory", "gym_env", "parallel_env", "trajectories", "tur
 
 
 def parallel_env(folder: str | Path, players: int | None = None, **settings: Unpack[Settings]) -> RoomEnv:
-    """A PettingZoo `ParallelEnv`. Without `players`, agents take every seat that `bots` leaves."""
+    """A PettingZoo `ParallelEnv`. Without `players`, agents take every place that `bots` leaves."""
     return RoomEnv(Setup(folder, players, settings))
 
 

@@ -69,6 +69,8 @@ class Episode:
         self._round = Round(self._sim)
         self._views = Views(self._sim)
         self.journal: list[bytes] = []  # as a replay holds it; kept as objects, it would keep the collector busy
+        if setup.queue is not None:
+            self._assemble(setup.queue)
         self._lines = self._seat_all()
         self._steps = 0
         self.playing = list(setup.agents)
@@ -77,6 +79,13 @@ class Episode:
         self.refused: dict[str, str] = {}
         self.terminated: set[str] = set()
         self._look()
+
+    def _assemble(self, name: str) -> None:
+        """Agents with neighbouring numbers are teammates. Which side they play on is drawn."""
+        queue, agents = self._setup.queues[name], self._setup.agents
+        size = queue["team_size"]
+        teams = [agents[size * at : size * (at + 1)] for at in self._rng.permutation(queue["teams"])]
+        self._run(journal.Entry(START_MS, False, [journal.Assemble.by_queue(name, queue, teams)], outbox_empty=True))
 
     def _seat_all(self) -> dict[str, _Line]:
         """The order is drawn, since it decides spawns and teams."""
@@ -87,6 +96,8 @@ class Episode:
             entry = journal.Entry(START_MS, not setup.tick_hz, [join], outbox_empty=True)
             answer = self._run(entry).answers[0]
             if answer.error is not None:
+                if setup.queue is None and setup.queues:
+                    answer.error.add_note(f"If only a match may enter, give `queue`: {', '.join(setup.queues)}.")
                 raise answer.error
             delay = round(self._rng.uniform(*setup.delay_ms) * (setup.tick_hz / 1000 or 1 / TURN_MS))
             lines[agent] = _Line(answer.value[0], delay, self._interface.actions.codec.rest)

@@ -27,6 +27,7 @@ class Settings(TypedDict, total=False):
     """What every form of environment takes."""
 
     kind: str
+    queue: str
     bots: int
     frame_skip: int
     delay_ms: float | tuple[float, float]
@@ -40,12 +41,16 @@ class Setup:
     def __init__(self, folder: str | Path, players: int | None, settings: Settings) -> None:
         _check_names("setting", settings, Settings.__annotations__)
         build = build_game(Path(folder))
-        self.kind: str = settings.get("kind", build.manifest["default_kind"])
+        self.queues: Mapping[str, Any] = build.manifest.get("queues", {})
+        self.queue = settings.get("queue")
+        _check_names("queue", [] if self.queue is None else [self.queue], self.queues)
+        queue = None if self.queue is None else self.queues[self.queue]
+        self.kind: str = settings.get("kind", queue["kind"] if queue else build.manifest["default_kind"])
         _check_names("room kind", [self.kind], build.manifest["kinds"])
+        if queue and queue["kind"] != self.kind:
+            raise _invalid(f"The queue {self.queue!r} makes rooms of the kind {queue['kind']!r}, not {self.kind!r}.")
         config, bots = build.manifest["kinds"][self.kind], settings.get("bots", 0)
-        players = config["seats"] - bots if players is None else players
-        if not (players >= 1 and 0 <= bots <= config["seats"] - players):
-            raise _invalid(f"The room has {config['seats']} seats, which cannot take {players} agents and {bots} bots.")
+        players = _count_agents(config["seats"], queue, players, bots)
         self.agents = [f"player_{number}" for number in range(players)]
         self.tick_hz: int = config["tick_hz"]
         self.options, self.join_options = settings.get("options", {}), settings.get("join_options", {})
@@ -92,6 +97,17 @@ class Setup:
                 raise _invalid(f"The tunable {name!r} is wrong: {error}.") from None
         public = {path for path, file in manifest["files"].items() if file["public"]}
         return Build.create(manifest, build.files, public)
+
+
+def _count_agents(seats: int, queue: Mapping[str, Any] | None, asked: int | None, bots: int) -> int:
+    """A room may have seats to spare, but a queue's match is always full."""
+    places = queue["teams"] * queue["team_size"] if queue else seats
+    agents = places - bots if asked is None else asked
+    if queue and agents + bots != places:
+        raise _invalid(f"The queue's match has {places} players, not {agents} agents and {bots} bots.")
+    if not (agents >= 1 and 0 <= bots <= places - agents):
+        raise _invalid(f"The room has {places} seats, which cannot take {agents} agents and {bots} bots.")
+    return agents
 
 
 def _shows_score(schema: Mapping[str, Any]) -> bool:
