@@ -43,6 +43,7 @@ standard error. `--help` also gives the range of each number.
 A command takes one of these options if its usage line shows it.
 
 - `--json` prints the result as JSON. A failure is printed on standard output, as `{"error": {"code", "message"}}`.
+  Anything else, such as what the rules print, goes to standard error.
 - `--yes` skips the question that comes before an action which cannot be undone.
 - `--url` names the gateway that a **remote command** asks.
 

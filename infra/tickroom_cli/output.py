@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,19 +16,22 @@ _JSON = "tickroom.json"
 
 
 def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
-    ctx.meta[_JSON] = value  # shared with the group, which prints the errors
+    """Keeps standard output for the JSON alone, since a game's rules may print."""
+    if value:
+        ctx.meta[_JSON] = sys.stdout  # shared with the group, which prints the errors
+        ctx.with_resource(contextlib.redirect_stdout(sys.stderr))
     return value
 
 
 json_option = click.option("--json", "as_json", is_flag=True, callback=_remember_json, help="Report as JSON.")
 
 
-def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2))
+def print_json(value: Any, indent: int | None = 2) -> None:
+    click.echo(json.dumps(value, indent=indent), click.get_current_context().meta[_JSON])
 
 
 def print_error(error: TickroomError) -> None:
-    if click.get_current_context().meta.get(_JSON):
+    if _JSON in click.get_current_context().meta:
         print_json({"error": {"code": error.code, "message": str(error)}})
     else:
         click.echo(f"{click.style('Error:', fg='red', bold=True)} {printable(str(error))} [{error.code}]", err=True)

@@ -70,6 +70,12 @@ def check(folder, ticks, toml="", **changes):
     return rules, room
 
 
+def test_what_the_rules_print_stays_out_of_the_json(tmp_path):
+    write_game(tmp_path, DUEL + "print('loading')")
+    result = tickroom("types", tmp_path, "--out", tmp_path / "game.ts", "--json")
+    assert json.loads(result.stdout)["changed"] and "loading" in result.stderr
+
+
 def test_spectators_commands_are_tried_too(tmp_path):
     cheer = "pass\n\n    @spectator_command\n    def cheer(self, seat: Seat) -> None:\n        self.notes = str(1 // 0)"
     rules, room = check(tmp_path, 5, CREATE=cheer)

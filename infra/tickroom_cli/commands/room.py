@@ -13,7 +13,7 @@ import click
 from tickroom.errors import TickroomError
 from tickroom.wire.paths import api_path
 from tickroom_cli.operating import Report, confirm, moment, remote_command, tunables, yes_option
-from tickroom_cli.output import format_table, json_option, one_line, progress
+from tickroom_cli.output import format_table, json_option, one_line, print_json, progress
 from tickroom_cli.remote import Remote, url_option
 
 _FOLLOW_S = 0.5
@@ -60,7 +60,10 @@ def log(room: str, errors: bool, follow: bool, lines: int, url: str | None, as_j
                 )
                 page, failing = remote.request("GET", asked), False
                 for item in page["items"]:
-                    click.echo(json.dumps(item) if as_json else _line(item))
+                    if as_json:
+                        print_json(item, indent=None)
+                    else:
+                        click.echo(_line(item))
                 cursor = page["cursor"]
             except TickroomError as error:
                 if cursor is None or error.code not in _PASSING:
