@@ -99,6 +99,20 @@ def test_a_wrong_import_is_told_the_right_one(line, says):
 @pytest.mark.parametrize(
     ("line", "says"),
     [
+        ("predicted(share=True)", "predicted has no argument 'share'. Did you mean 'shared'?"),
+        ("field(0, visibility='owner')", "field has no argument 'visibility'. Did you mean 'visible'?"),
+        ("from tickroom.navigation import *; GridNavigation(radus=1)", "no argument 'radus'. Did you mean 'radius'?"),
+        ("from tickroom.grid import *; Grid.of_layer(nme='a')", "Grid.of_layer has no argument 'nme'."),
+        ("def mine(size): ...\nmine(sise=1)", "TypeError: mine() got an unexpected keyword argument 'sise'"),
+    ],
+)
+def test_a_misspelt_argument_is_told_the_right_one(line, says):
+    assert says in error_of(f"{RULES}\n{line}").message
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
         ("tags: frozenset[str] = frozenset()", "frozenset cannot be saved"),
         ("tags: set[list[str]] = field(set())", "a set's member cannot change"),
         ("tags: tuple[str, list[str]] = field(('', []))", "a tuple cannot change"),

@@ -3,6 +3,7 @@
 import json
 import math
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from support.wire import Table
 from tickroom import BuildError, TickroomError, Vec3
 from tickroom.level import bake
 from tickroom.testing import LocalRoom
+from tickroom_cli.checking.advice import warnings_for
 from tickroom_cli.main import main
 
 LEVEL = 'level = "map.tmx"'
@@ -147,6 +149,22 @@ def test_the_bake_command_names_an_image_that_is_missing(tmp_path):
 @pytest.fixture(scope="module")
 def stage():
     return make_build(RUNNER, LEVEL, map_files())
+
+
+def test_check_warns_of_a_group_that_no_level_has():
+    asking = """
+    def look(room, level):
+        room.level.objects("door"), room.level.objects("things"), room.level.spots("spawn"), level.objects()
+        room.level.objects("doors")
+        level.spots("Spawn")
+        room.names("nobody")
+    """
+    files = map_files() | {"looking.py": dedent(asking), "draft.py": "not imported, and not Python"}
+    warnings = warnings_for(make_build(dedent(RUNNER) + "import looking", LEVEL, files))
+    assert [str(each).removesuffix(" [group_in_no_level]") for each in warnings] == [
+        "looking.py:4: warning: No level has the group 'doors', so `objects` gives an empty list. Did you mean 'door'?",
+        "looking.py:5: warning: No level has the group 'Spawn', so `spots` gives an empty list. Did you mean 'spawn'?",
+    ]
 
 
 def test_rules_read_objects_spots_and_properties_and_browsers_do_not(stage):

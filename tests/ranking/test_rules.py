@@ -186,5 +186,5 @@ def test_check_warns_of_characters_with_endless_grace():
             return Member()
     """
     (warning,) = warnings_for(make_build(rules, "grace_s = inf"))
-    assert "Member.rating" in warning["message"]
+    assert "Member.rating" in warning.message
     assert warnings_for(make_build(rules)) == warnings_for(ranked_build(grace_s="inf")) == []

@@ -41,8 +41,8 @@ _OUTWARD_NAMES = {"open", "__import__", "__builtins__", "eval", "exec", "globals
 def reaches_outside(modules: GameModules) -> bool:
     """Whether the rules could name any of those functions. If not, they need no watching, which is slow."""
     own = {name.partition(".")[0] for name in modules.loaded}  # one that is imported later counts as foreign
-    for module in modules.loaded.values():
-        nodes = list(ast.walk(ast.parse(modules.sources.get(modules.shown(module.__file__ or ""), ""))))
+    for file in modules.imported_files:
+        nodes = list(ast.walk(ast.parse(modules.sources[file])))
         imported = [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
         imported += [node.module or "." for node in nodes if isinstance(node, ast.ImportFrom)]
         if {name.partition(".")[0] for name in imported} - own - _INWARD_MODULES:

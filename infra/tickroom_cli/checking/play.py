@@ -72,6 +72,7 @@ class Table:
         script.add(Step(b"", self._sim.hash, []))
 
     def play(self, players: int, queue: str | None, ticks: int, tell: Callable[[str], None]) -> None:
+        """With a `queue`, as many bots come as fill its match. Without one, up to `players` do."""
         accounts = self._assemble(queue) if queue else _accounts(min(players, self._sim.config["seats"]))
         for account in accounts:
             self._join(account)

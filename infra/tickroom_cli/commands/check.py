@@ -34,13 +34,13 @@ def command(folder: Path, players: int, ticks: int, seed: int, every_step: bool,
     count = sum(len(room.problems) for room in rooms)
     warnings = warnings_for(build)
     if as_json:
-        found = {"rooms": [asdict(room) for room in rooms], "warnings": warnings}
+        found = {"rooms": [asdict(room) for room in rooms], "warnings": [asdict(each) for each in warnings]}
         print_json({"game": build.game, "build": build.id, "ok": not count, **found})
     else:
         for room in rooms:
             _print(build, room)
         for warning in warnings:
-            click.echo(printable(f"game.toml: warning: {warning['message']} [{warning['code']}]"))
+            click.echo(printable(str(warning)))
         click.echo(f"{count} problem{'s' * (count > 1)}." if count else f"{build.game} passes.")
     if count:
         raise SystemExit(1)

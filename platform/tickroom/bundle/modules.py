@@ -18,7 +18,7 @@ from typing import Any
 from tickroom.bundle.build import DATA
 from tickroom.bundle.charging import CHARGING, with_charges
 from tickroom.bundle.folder import ASSETS
-from tickroom.bundle.import_advice import import_advice
+from tickroom.bundle.slips import argument_advice, import_advice
 from tickroom.errors import BuildError, TickroomError
 from tickroom.rules import budget, nesting
 from tickroom.rules.annotations import source_of
@@ -51,6 +51,12 @@ class GameModules:
                 self.rules = self._load(RULES)
         except (Exception, SystemExit, budget.OverBudget) as error:
             raise self.build_error(error) from error
+
+    @property
+    def imported_files(self) -> list[str]:
+        """The sources that the rules have imported. The others, such as tests, need not even be valid Python."""
+        files = (self.shown(module.__file__ or "") for module in self.loaded.values())
+        return [file for file in files if file in self.sources]
 
     def shown(self, filename: str) -> str:
         """A file's name within the game."""
@@ -87,6 +93,8 @@ class GameModules:
         message = error.message if isinstance(error, TickroomError) else f"{type(error).__name__}: {error}"
         if isinstance(error, ImportError):
             message = import_advice(error) or message
+        if isinstance(error, TypeError):
+            message = argument_advice(error) or message
         if isinstance(error, budget.OverBudget):
             message = f"Importing the rules took over {IMPORT_UNITS:,} units. Is there an endless loop?"
         return BuildError(message, *(self.place_of(error) or (f"{RULES}.py", None)))
