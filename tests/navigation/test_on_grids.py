@@ -323,6 +323,19 @@ def test_a_bad_declaration_fails_the_build(declared, said):
         make_build(RULES.replace('"small", radius=0.1', declared))
 
 
+def test_a_crowd_in_a_turn_based_room_moves_for_the_seconds_that_it_is_given():
+    room = LocalRoom(make_build(RULES.partition("    def tick")[0], "tick_hz = 0"), strict=False)
+
+    def walk(cave, **how_long):
+        monster = cave.spawn(room.rules.Monster(pos=middle(0, 0)))
+        cave.nav.flow([middle(9, 0)]).move([monster], speed=1.0, **how_long)
+
+    room.edit(walk)
+    assert "give `move` its `seconds`" in room.faults[0].message
+    room.edit(lambda cave: walk(cave, seconds=0.5))
+    assert [each.pos.x for each in room.state.all(room.rules.Monster)] == [pytest.approx(1.0, abs=0.01)]
+
+
 def test_an_annotated_declaration_is_told_to_drop_its_annotation():
     with pytest.raises(BuildError, match="declare it with no annotation"):
         make_build(RULES.replace(" = GridNavigation(", ": GridNavigation = GridNavigation(", 1))

@@ -50,6 +50,8 @@ class Flow:
         self, crowd: Iterable[Entity], *, speed: float, spacing: float | None = None, seconds: float | None = None
     ) -> None:
         """Steers each member, and slides its `pos` over the walkable ground for one tick, or for `seconds`."""
+        if seconds is None and not self._navigator._dt:
+            raise TickroomError("invalid_query", "A turn-based room has no ticks, so give `move` its `seconds`.")
         members, seconds = list(crowd), self._navigator._dt if seconds is None else checked_size("seconds", seconds)
         ends = self._stepped(members, checked_size("speed", speed) * seconds, spacing, rounds=True)
         move_all(members, ends[: 3 * len(members)].tolist())
