@@ -34,7 +34,7 @@ def command(folder: Path, starter: str, as_json: bool) -> None:
         return
     path = printable(shlex.quote(str(folder)))
     click.echo(f"Made the game {game} from {starter}. Next:")
-    click.echo(f"  tickroom dev {path}\n  pytest {path}\n  tickroom check {path}")
+    click.echo(f"  tickroom dev {path}\n  pip install pytest && pytest {path}\n  tickroom check {path}")
 
 
 def _copy(source: Path, target: Path) -> None:
