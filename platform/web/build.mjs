@@ -66,12 +66,14 @@ async function bundleStandaloneClient() {
   await build({ ...common, outdir: standalone, entryPoints: { client: "src/client/index.ts" } });
 }
 
-/** The mark tells a framework that renders on a server that these hooks belong to the browser. */
+/**
+ * Bundlers warn of "use client", and a hook's caller is in a client module already. So only server components are given
+ * the directive, by which their framework explains that they cannot call a hook.
+ */
 async function bundleReact() {
-  const entryPoints = { react: "src/react/index.ts" };
-  const plugins = [siblings, sharedDicts];
-  const banner = { js: '"use client";' };
-  await build({ ...common, outdir: standalone, entryPoints, plugins, external: ["react"], banner });
+  const hooks = { ...common, outdir: standalone, plugins: [siblings, sharedDicts], external: ["react"] };
+  await build({ ...hooks, entryPoints: { react: "src/react/index.ts" } });
+  await build({ ...hooks, entryPoints: { "react-server": "src/react/index.ts" }, banner: { js: '"use client";' } });
 }
 
 async function bundleRanking() {
@@ -120,7 +122,11 @@ async function describePackage() {
   const exports = {
     ".": { types: "./types/client/index.d.ts", default: "./standalone/client.js" },
     "./ranking": { types: "./types/ranking/index.d.ts", default: "./standalone/ranking.js" },
-    "./react": { types: "./types/react/index.d.ts", default: "./standalone/react.js" },
+    "./react": {
+      types: "./types/react/index.d.ts",
+      "react-server": "./standalone/react-server.js",
+      default: "./standalone/react.js",
+    },
     "./view": { types: "./types/pages/view.d.ts" },
     "./viewer": { types: "./types/viewer/index.d.ts", default: "./viewer.js" },
     "./viewer.css": "./viewer.css",

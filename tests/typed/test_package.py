@@ -120,6 +120,15 @@ def test_the_hooks_share_the_clients_record_of_how_dicts_are_ordered():
     assert re.search(r'import\{orderedEntries[^}]*\}from"./client.js"', hooks) and "WeakMap" not in hooks
 
 
+@pytest.mark.parametrize(("condition", "marked"), [("browser", False), ("react-server", True)])
+def test_only_server_components_get_the_directive_that_bundlers_warn_of(condition, marked):
+    script = 'console.log(fs.readFileSync(require.resolve("tickroom/react"), "utf8"))'
+    hooks = run(
+        "node", "--conditions", condition, "--input-type=commonjs", "-e", script, cwd=files("tickroom_gateway") / "web"
+    )
+    assert "useJoin" in hooks and hooks.startswith('"use client"') == marked
+
+
 def test_the_examples_types_are_up_to_date():
     tickroom("types", EXAMPLE / "game", "--out", EXAMPLE / "src/game.ts", "--check")
     tickroom("types", starter_folder("dig"), "--out", WEB / "examples/dig/src/game.ts", "--check")
