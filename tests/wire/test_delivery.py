@@ -7,6 +7,7 @@ import pytest
 from support.games import make_build
 from support.wire import Table
 from tickroom import TickroomError, Vec3
+from tickroom.bundle.game import load_game
 from tickroom.sim.journal import Drop
 from tickroom.wire import messages
 from tickroom.wire.hub import REATTACH_MS, Send
@@ -78,6 +79,45 @@ def test_replies_and_refusals_are_typed(walkers):
     table.run(50)
     assert outcomes(ann) == [{3: Vec3(-1, -2, -3)}, "negative", "unknown_command"]
     assert ann.of(Reply)[0].value[3].z == -3
+
+
+def asking(declared, value, name="ask"):
+    return make_build(f"""
+        class Asker(Player["Hall"]):
+            @command
+            def {name}(self) -> {declared}:
+                return {value}
+
+        class Hall(Room):
+            def on_join(self, seat: Seat) -> Asker:
+                return Asker()
+        """)
+
+
+@pytest.mark.parametrize(
+    ("before", "ran", "in_python", "in_browser"),
+    [
+        (("int", "7"), False, Vec3(1, 2, 3), {"x": 1, "y": 2, "z": 3}),
+        (("bytes", "b'old'"), False, Vec3(1, 2, 3), {"x": 1, "y": 2, "z": 3}),
+        (("int", "7", "other"), False, Vec3(1, 2, 3), {"x": 1, "y": 2, "z": 3}),
+        (("Vec3", "Vec3(4, 5, 6)"), True, Vec3(4, 5, 6), {"x": 4, "y": 5, "z": 6}),
+        (("int", "7"), True, "reply_lost", "reply_lost"),
+    ],
+    ids=["was a number", "was bytes", "is new", "answered in the same type", "answered in another type"],
+)
+def test_a_reply_that_comes_after_a_deploy_has_the_new_builds_type(node, before, ran, in_python, in_browser):
+    table = Table(asking(*before))
+    page = node.page(table)
+    ann = table.join("ann")
+    table.join("bob", session=page)
+    ann.session.command("ask", {})
+    page.js("core.session.command('ask', {}).catch(({ code }) => code).then((reply) => (page.reply = reply))")
+    if ran:
+        table.deliver()
+        table.commit(table.next_entry(), send=False)
+    table.fail_over(game=load_game(asking("Vec3", "Vec3(1, 2, 3)")))
+    table.run(200)
+    assert (outcomes(ann), page.js("return page.reply"), page.uncaught) == ([in_python], in_browser, [])
 
 
 @pytest.mark.parametrize("amount", [float("nan"), 2**70, object(), "x" * 20_000])

@@ -47,7 +47,7 @@ Happening = Snapshot | Event | Reply | Gap | Reset
 
 class _Pending(NamedTuple):
     payload: bytes
-    reply_type: Any
+    name: str
 
 
 class Session:
@@ -81,10 +81,13 @@ class Session:
         self._leaving = False
         self._output: list[bytes] = []
 
-    @property
-    def _schema(self) -> Any:
+    def _require_welcome(self) -> None:
         if not self.game:
             raise TickroomError("not_welcomed", "Controls and commands must wait for the room's first message.")
+
+    @property
+    def _schema(self) -> Any:
+        self._require_welcome()
         return self.game["schema"]
 
     def disconnected(self) -> None:
@@ -108,9 +111,9 @@ class Session:
             messages.parse_client_message(payload)  # the room would close the socket over it
         except (TypeError, ValueError, RecursionError, BadMessageError) as error:
             raise TickroomError("invalid_arguments", f"The arguments of {name!r} cannot be sent: {error}") from error
-        declared = self._schema["commands"].get(name)
+        self._require_welcome()
         self._command_seq += 1
-        self._commands[self._command_seq] = _Pending(payload, declared and declared["reply"])
+        self._commands[self._command_seq] = _Pending(payload, name)
         self._output.append(payload)
         return self._command_seq
 
@@ -278,7 +281,9 @@ class Session:
                 return []
             if data.get("error"):
                 return [Reply(data["seq"], error=TickroomError(data["error"]["code"], data["error"]["message"]))]
-            return [Reply(data["seq"], from_reply(pending.reply_type, data.get("value")))]
+            # By this link's build, not the one that was asked: a deploy drops the old build's replies if types differ.
+            declared = self._schema["commands"].get(pending.name)
+            return [Reply(data["seq"], from_reply(declared and declared["reply"], data.get("value")))]
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise BadMessageError(f"a reply is malformed ({error!r})") from error
 

@@ -34,7 +34,7 @@ interface Welcome {
 
 interface PendingCommand {
   readonly payload: Payload;
-  readonly replyType: ValueType | null;
+  readonly name: string;
   resolve(value: unknown): void;
   reject(error: TickroomError): void;
 }
@@ -109,9 +109,8 @@ export class Session {
     if (payload.length > MAX_MESSAGE_BYTES) {
       throw new TickroomError("message_too_large", `A command may be at most ${MAX_MESSAGE_BYTES} bytes.`);
     }
-    const replyType = this.#welcome?.game.schema.commands[name]?.reply ?? null;
     return new Promise((resolve, reject) => {
-      this.#commands.set(++this.#commandSeq, { payload, replyType, resolve, reject });
+      this.#commands.set(++this.#commandSeq, { payload, name, resolve, reject });
       this.#send(payload);
     });
   }
@@ -199,6 +198,11 @@ export class Session {
     const pending = this.#commands.get(seq);
     this.#commands.delete(seq);
     if (error) pending?.reject(new TickroomError(error.code, error.message));
-    else pending?.resolve(fromReply(pending.replyType, value));
+    else pending?.resolve(fromReply(this.#replyType(pending.name), value));
+  }
+
+  /** By this link's build, not the one that was asked: a deploy drops the old build's replies if their types differ. */
+  #replyType(name: string): ValueType | null {
+    return this.#welcome?.game.schema.commands[name]?.reply ?? null;
   }
 }
