@@ -37,6 +37,17 @@ class Porch(Room):
         return caller
 """
 TOML = 'id = "porch"\ntick_hz = 0\nnamed_rooms = "anyone"\n[queues.duel]\n'
+WALKING = """
+class Walker(Player["Floor"]):
+    @predicted
+    def move(self, ctx: Move) -> None:
+        pass
+
+class Floor(Room):
+    def on_join(self, seat: Seat) -> Walker:
+        return Walker()
+"""
+FLOOR = 'id = "floor"\nshapes = [{ shape = "box", size = [9, 9, 1] }]\n'
 SLOW_VIEW = """export default async (room) => {
     await new Promise((resolve) => (window.finishLoading = resolve));
     window.heard = [];
@@ -137,6 +148,29 @@ async def test_a_seat_that_is_closed_as_it_reconnects_says_so(running, front):
         assert await told() == "live"
         await line.cut()
         assert await told() == ["reconnecting", "live", "closed"]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["await warned(); await room.leave();", "await warned(() => room.disconnect());"],
+    ids=["later", "in the listener"],
+)
+async def test_a_closed_seat_leaves_no_timer_to_load_the_kernel_again(running, front, ending):
+    await front.gateway.store.builds.publish(make_build(WALKING, FLOOR))
+    script = """
+        const online = fetch;
+        let fail;
+        const held = () => new Promise((_, reject) => (fail = reject));
+        globalThis.fetch = (to, init) => (`${to}`.endsWith(".wasm") ? held() : online(to, init));
+        const room = await join(url, "floor");
+        fail(new Error("offline"));
+        const warned = (act) => new Promise((go) => room.on("warning", ({ code }) => go(tell(code), act?.())));
+        ENDING
+        tell([room.status, process.getActiveResourcesInfo().filter((each) => each === "Timeout")]);
+    """
+    async with running(script.replace("ENDING", ending)) as told:
+        assert await told() == "kernel_unavailable"
+        assert await told() == ["closed", []]
 
 
 async def test_node_goes_on_to_the_next_gateway_if_one_is_down(running, studio):

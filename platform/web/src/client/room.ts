@@ -64,6 +64,7 @@ export class JoinedRoom implements Room {
   #earlyEvents: GameEvent[] | null = []; // null once they have been given to a listener
   #timer: ReturnType<typeof setTimeout> | undefined;
   #timerMs: number | null = null;
+  #kernelRetry: ReturnType<typeof setTimeout> | undefined;
 
   constructor(gateways: Gateways, { grant, token, keep, ...origin }: Admission, memory: Memory, overhear?: Overhear) {
     ({ room: this.id, seat: this.seat, account: this.account } = grant);
@@ -255,6 +256,7 @@ export class JoinedRoom implements Room {
     const wanted = () => this.game === game && this.#status !== "closed";
     const fileUrl = (path: string) => this.fileUrl(path);
     if (!wanted()) return;
+    clearTimeout(this.#kernelRetry);
     try {
       const [engine, hitboxes] = await Promise.all([loadEngine(game, fileUrl), loadHitboxes(game, fileUrl)]);
       if (!wanted()) return;
@@ -262,8 +264,9 @@ export class JoinedRoom implements Room {
       void preload(game.preload ?? [], fileUrl);
     } catch (error) {
       if (!wanted()) return;
+      // Before the warning, whose listener may close the seat.
+      this.#kernelRetry = setTimeout(() => void this.#loadEngine(game), RELOAD_KERNEL_MS);
       this.#core.announce("warning", coded(error, "kernel_unavailable", "Your movement cannot be predicted"));
-      setTimeout(() => void this.#loadEngine(game), RELOAD_KERNEL_MS);
     }
   }
 
@@ -292,6 +295,7 @@ export class JoinedRoom implements Room {
 
   #onClosed(reason: TickroomError): void {
     globalThis.removeEventListener?.("pagehide", this.#onPageHide);
+    clearTimeout(this.#kernelRetry);
     if (this.#resume && !mayPass(reason)) this.#memory.set("seat", null);
     this.#core.session.disconnected();
     this.#core.session.failCommands(reason);
@@ -299,7 +303,10 @@ export class JoinedRoom implements Room {
     this.#setStatus("closed", reason);
     this.#schedule();
     // If a listener closed the seat, the core may have put this news off until its next call, and no other will come.
-    queueMicrotask(() => this.#core.advance());
+    queueMicrotask(() => {
+      this.#core.advance();
+      this.#schedule();
+    });
   }
 
   readonly #onPageHide = () => this.#remember(this.#wired.session.eventCursor);
