@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tickroom.bundle.build import Build
+from tickroom.bundle.controls import refused_by_viewer
 from tickroom.bundle.game import load_game
 from tickroom.rules.hints import near_name
 
@@ -23,7 +24,7 @@ class Advice:
 
 
 def warnings_for(build: Build) -> list[Advice]:
-    return [*_characters_with_endless_grace(build), *_groups_in_no_level(build)]
+    return [*_characters_with_endless_grace(build), *_unbound_controls(build), *_groups_in_no_level(build)]
 
 
 def _characters_with_endless_grace(build: Build) -> Iterator[Advice]:
@@ -39,6 +40,13 @@ def _characters_with_endless_grace(build: Build) -> Iterator[Advice]:
     for name, kind in kinds.items():
         if fields and kind["grace_s"] is None:
             yield Advice("character_with_endless_grace", f"The kind {name} {advice}")
+
+
+def _unbound_controls(build: Build) -> Iterator[Advice]:
+    """Kinds often share their controls, and each mistake is told once."""
+    kinds = build.manifest["kinds"].values()
+    for name, why in dict.fromkeys(each for kind in kinds for each in refused_by_viewer(kind["controls"])):
+        yield Advice("unbound_control", f"controls.{name} {why}. The default viewer leaves this input unbound.")
 
 
 def _groups_in_no_level(build: Build) -> Iterator[Advice]:
