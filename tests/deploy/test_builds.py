@@ -89,7 +89,9 @@ async def test_the_commands_check_deploy_refuse_and_roll_back(studio, tmp_path):
     def game(name, rules):
         return write_game(tmp_path / name, rules, mint_toml(tick_hz=20))
 
-    faulty = await studio.run("deploy", game("faulty", FIRST.replace("randrange(1000)", "randrange(0)")))
+    failing = FIRST.replace("randrange(1000)", "randrange(len(self.level.spots('vein')))")
+    faulty = await studio.run("deploy", game("faulty", failing))
+    assert "warning: No level has the group 'vein'" in faulty.stderr
     assert faulty.returncode == 1 and "[check_failed]" in faulty.stderr and "Uploading" not in faulty.stderr
     refused = await studio.run("deploy", game("renamed", FIRST.replace("minted", "struck")), "--live", "--no-check")
     assert refused.returncode == 1 and f"room {ann.room} ('<hall>'): Mint.minted" in refused.stdout

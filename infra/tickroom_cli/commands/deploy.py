@@ -46,8 +46,11 @@ def command(
 
 
 def _check(build: Build) -> None:
+    from tickroom_cli.checking.advice import warnings_for
     from tickroom_cli.checking.runner import Plan, check_build
 
+    for warning in warnings_for(build):
+        progress(str(warning))
     progress("Checking it with bots...")
     if problems := dict.fromkeys(str(problem) for room in check_build(build, Plan()) for problem in room.problems):
         raise TickroomError(
