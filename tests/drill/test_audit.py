@@ -102,6 +102,44 @@ def test_a_tick_that_was_shown_and_then_run_differently_is_lost(build):
     assert summarise([Strike("none", 0)], verdict)["faults"][0]["lost_ticks"] == len(verdict.broken)
 
 
+DIGGING = """
+from tickroom.grid import Grid
+
+class Digger(Player["Pit"]):
+    paid: int = field(0, character=True)
+
+    @command
+    def pay(self, amount: int) -> None:
+        self.room.earth[2, 2] = amount
+        self.room.report(Sum(paid=0))
+
+class Sum(Record):
+    paid: int
+
+class Pit(Room):
+    earth: Grid = Grid(200, 40)
+
+    def on_join(self, seat: Seat) -> Digger:
+        return Digger()
+
+    def tick(self) -> None:
+        self.earth[3, 3] += 1
+        for digger in self.players:
+            digger.pos += Vec3(1.5, 0)
+"""
+
+
+@pytest.mark.parametrize("toml", ["", "interest_m = 5"])
+def test_a_grid_is_compared_as_far_as_its_player_sees_it(toml):
+    digging = make_build(DIGGING, toml)
+    verdict = judge(digging, Visit(digging, "a", ticks=100))  # it walks out of sight of the cells that change
+    assert verdict.broken == [] and verdict.checked["frames"] > 5
+    shown, kept = Visit(digging, "a", amount=5), Visit(digging, "a", amount=6)
+    kept.stay = shown.stay
+    (lost,) = judge(digging, kept).broken
+    assert lost.code == "tick_differs" and "room.earth has other cells" in lost.message
+
+
 def test_a_journal_that_ends_early_has_lost_ticks_and_commands(build):
     visit = Visit(build, "a")
     del visit.parts[0].journal[3:]

@@ -6,6 +6,7 @@ It runs the rules, so it needs a process of its own with the actors' hash seed.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,10 +16,13 @@ from typing import Any, NamedTuple
 from tickroom.errors import TickroomError
 from tickroom.replays.player import Player
 from tickroom.replays.recording import Recording
+from tickroom.rules.chunks import CHUNK, chunk_of, chunks_across
 from tickroom.sim.events import REPLY
 from tickroom.sim.journal import Command, Entry
 from tickroom.sim.outcome import Outcome, Result
 from tickroom.sim.simulation import Simulation
+from tickroom.wire.cells import MARGIN_CELLS, sight_of
+from tickroom.wire.grids import SeenGrid
 from tickroom.wire.session import as_json
 from tickroom.wire.views import snapshot
 from tickroom_cli.drilling.blame import blame
@@ -167,11 +171,29 @@ def _difference(shown: Shown, sim: Simulation, stay: Stay) -> str | None:
     if stay.seat not in sim.seats:  # its last frame, for which it no longer has a view
         return None
     kept = snapshot(sim, frame.generation, stay.account)
-    ours, theirs = _by_name(as_json(frame.room), as_json(frame.entities)), _by_name(kept["room"], kept["entities"])
+    room = as_json(frame.room)
+    for name in [name for name, value in room.items() if isinstance(value, SeenGrid)]:
+        del kept["room"][name]
+        if difference := _grid_difference(name, room.pop(name), sim, stay.seat):
+            return difference
+    ours, theirs = _by_name(room, as_json(frame.entities)), _by_name(kept["room"], kept["entities"])
     for name in {**ours, **theirs}:
         if ours.get(name, ...) != theirs.get(name, ...):
             seen, true = (str(each.get(name, "absent"))[:80] for each in (ours, theirs))
             return f"{name} was {seen}, and is {true} in its journal"
+    return None
+
+
+def _grid_difference(name: str, seen: SeenGrid, sim: Simulation, seat: int) -> str | None:
+    """Only within `interest_m`, since a client keeps the chunks beyond it as it last saw them."""
+    grid, radius = getattr(sim.world.room, name), sim.sight.radius
+    if radius is not None:
+        radius -= MARGIN_CELLS * grid.cell
+    top, bottom, left, right = sight_of(grid, radius, sim.sight.viewpoint(seat))
+    for row, column in itertools.product(range(top, bottom), range(left, right)):
+        number = row * chunks_across(grid.width) + column
+        if number not in seen._chunks or seen._chunks[number].tolist() != chunk_of(grid._array, number).tolist():
+            return f"room.{name} has other cells in its journal, in the chunk at ({column * CHUNK}, {row * CHUNK})"
     return None
 
 
