@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from support.games import line_with, write_game
+from support.loadtests import QUEUES, queue_only
 from support.servers import RedisServer, wait_until
 from support.stacks import Service, tickroom
 from tickroom_cli.drilling.faults import FAULTS
@@ -128,6 +129,44 @@ def test_a_signal_while_a_node_is_frozen_leaves_nothing(drill, scratch, ending):
 def test_a_game_that_lets_no_bot_in_says_why(drill, tmp_path):
     error = report_of(drill(write_game(tmp_path / "game", RULES, HONEST), "--json"), 1)["error"]
     assert error["code"] == "nobody_joined" and "Only members may enter." in error["message"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(
+    ("ticks", "faults"), [(100_000, ["kill-actor", "full-cluster"]), (100, ["kill-gateway", "kill-redis"])]
+)
+def test_a_queue_only_game_passes_whether_or_not_its_matches_end_meanwhile(drill, tmp_path, ticks, faults):
+    game = write_game(tmp_path / "game", queue_only(ticks), QUEUES)
+    report = report_of(drill(game, "--queue", "ranked", *(f"--fault={each}" for each in faults), "--json"), 0, 840)
+    assert len(report["faults"]) == 3 and report["notes"] == []
+    for row in report["faults"]:
+        assert (row["lost_ticks"], row["dropped_seats"], row["broken"]) == (0, 0, []), row
+    assert report["checked"]["rooms"] >= 2 + 3  # the residents' matches, and the newcomers' at each fault
+    assert all(report["checked"][name] for name in ("frames", "commands", "leases"))
+
+
+@pytest.mark.long
+def test_a_queue_that_seats_no_newcomer_fails_the_drill(drill, tmp_path):
+    rules = queue_only(100_000).replace("seat.match is None", 'int(str(seat.claims["sub"]).removeprefix("bot-")) >= 4')
+    flags = ("--queue", "ranked", "--fault", "kill-actor", "--patience", 15, "--json")
+    (calm,) = report_of(drill(write_game(tmp_path / "game", rules, QUEUES), *flags), 1)["faults"]
+    (finding,) = calm["broken"]
+    assert finding["code"] == "not_recovered" and "the queue ranked to seat a newcomer" in finding["message"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("flags", "code", "said"),
+    [
+        ([], "nobody_joined", "give --queue lopsided or --queue ranked."),
+        (["--queue", "lopsided", "--patience", 15], "nobody_joined", "got all its players: That team is closed."),
+        (["--queue", "rankd"], "queue_not_found", "Did you mean 'ranked'?"),
+    ],
+)
+def test_a_queue_only_game_in_which_no_match_begins_says_why(drill, tmp_path, flags, code, said):
+    error = report_of(drill(write_game(tmp_path / "game", queue_only(100), QUEUES), *flags, "--json"), 1)["error"]
+    assert error["code"] == code and said in error["message"]
 
 
 @pytest.mark.long

@@ -12,6 +12,7 @@ from support.servers import free_port
 from tickroom.errors import TickroomError
 from tickroom_cli.loadtesting.accounts import Accounts
 from tickroom_cli.loadtesting.measures import Measure
+from tickroom_cli.loadtesting.notices import about_unused_queues
 from tickroom_cli.loadtesting.plan import Plan
 from tickroom_cli.loadtesting.stopwatch import Stopwatch
 from tickroom_cli.loadtesting.summary import format_verdict, headline, summarise
@@ -54,6 +55,15 @@ def test_a_run_in_which_nobody_was_seated_fails():
 
 def test_a_kind_of_user_that_did_nothing_is_named():
     assert "--storm-every" in notices(judge(storm=5))["not_measured"]
+
+
+@pytest.mark.parametrize(
+    ("code", "seated_s", "queues", "advised"),
+    [("no", 0, ["duel"], True), ("no", 0, [], False), ("no", 2, ["duel"], False), ("cluster_full", 0, ["duel"], False)],
+)
+def test_a_queue_is_advised_only_when_the_rules_may_want_one(code, seated_s, queues, advised):
+    summary = judge([error(code, "No.")], [Tally(seated_s=seated_s)])
+    assert any("--queue duel" in said for _, said in about_unused_queues(summary, queues)) is advised
 
 
 def test_a_games_words_cannot_steer_the_terminal():
@@ -132,6 +142,9 @@ def test_no_two_users_share_a_token(tmp_path):
         ("arena --max ack.p99", "needs a number"),
         ("arena --options [1]", "JSON object"),
         ("arena --players 0", "--players"),
+        ("arena --queue ranked --room a", "--room"),
+        ("arena --queue ranked --kind a", "--kind"),
+        ("arena --queue ranked --spectators 1", "--spectators"),
         ("arena --drops 2", "--drops"),
         ("arena --stay nan", "--stay"),
         ("arena --time 0", "--time"),

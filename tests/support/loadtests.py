@@ -54,7 +54,40 @@ class Counter(Room):
     def tick(self) -> None:
         self.moved += sum(abs(player.input.x) for player in self.players)
 """
+RANKED = """
+class Controls(Input):
+    x: Axis
+
+class Choice(Record):
+    mode: int = 1
+
+class Rival(Player["Duel", Controls]):
+    matches: int = field(0, character=True)
+
+class Duel(Room):
+    mode: int = 1
+    ticks_left: int = LENGTH
+
+    def on_join(self, seat: Seat[Choice]) -> Rival:
+        if seat.match is None:
+            raise Refuse("ranked_only", "Only a queue leads here.")
+        if seat.match.queue == "lopsided" and seat.match.team == 1:
+            raise Refuse("bad_team", "That team is closed.")
+        return Rival()
+
+    def tick(self) -> None:
+        if len(self.players) == 2:
+            self.ticks_left -= 1
+            if self.ticks_left == 0:
+                self.end("The match is over.")
+"""
+QUEUES = 'match_by = ["mode"]\n[queues.ranked]\n[queues.lopsided]\n'
 RED = ("--options", '{"colour": "red"}')
+
+
+def queue_only(ticks):
+    """Rules for `QUEUES`, whose matches of two last so many ticks."""
+    return RANKED.replace("LENGTH", str(ticks))
 
 
 def deploy(stack, game, toml="", rules=COUNTER):

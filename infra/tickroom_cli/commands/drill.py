@@ -41,6 +41,9 @@ def _object(_: click.Context, __: click.Parameter, text: str) -> dict[str, Any]:
     "--patience", type=click.IntRange(1, 600), default=60, metavar="S", help="Seconds that a recovery may take."
 )
 @click.option("--seed", type=int, default=0, help="Decides the faults' order and targets, and what bots do.")
+@click.option(
+    "--queue", "queues", multiple=True, metavar="NAME", help="Enter its room kind by this queue. It may be repeated."
+)
 @click.option("--options", default="{}", callback=_object, metavar="JSON", help="Join options, in place of guesses.")
 @click.option("--claims", default="{}", callback=_object, metavar="JSON", help="Claims for the bots' tokens.")
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="A folder for logs and replays.")
@@ -53,6 +56,7 @@ def command(
     play: int,
     patience: int,
     seed: int,
+    queues: tuple[str, ...],
     options: dict[str, Any],
     claims: dict[str, Any],
     keep: Path | None,
@@ -71,7 +75,8 @@ def command(
     from tickroom_cli.drilling.run import Plan
     from tickroom_cli.drilling.session import drill_game
 
-    plan = Plan(list(dict.fromkeys(faults)) or _NAMES, rounds, players, play, patience, seed, options, claims)
+    chosen = list(dict.fromkeys(faults)) or _NAMES
+    plan = Plan(chosen, rounds, players, play, patience, seed, options, claims, list(dict.fromkeys(queues)))
     report = drill_game(folder, plan, keep)
     if as_json:
         print_json(report)

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from tickroom.errors import TickroomError
+from tickroom_cli.loadtesting.notices import about_unused_queues
 from tickroom_cli.loadtesting.plan import DEFAULT_TIME_S, LOOPBACK, MAX_TIME_S, SIGN_HELP, TOKENS_HELP, Plan, flag
 from tickroom_cli.loadtesting.summary import format_times, format_verdict
 from tickroom_cli.output import json_option, print_json, progress
@@ -92,7 +93,7 @@ def command(
 
     if html and not os.access(html.absolute().parent, os.W_OK):
         raise click.UsageError(f"--html cannot write in {html.absolute().parent}.")
-    check_plan(plan, api, accounts)
+    queues = check_plan(plan, api, accounts)
     if plan.deploy_every:
         Remote(api.url).request("GET", f"/v1/games/{plan.game}/deploys")  # refuses a missing or wrong token
     progress(f"Sending {plan.users:,} users to {plan.game} at {api.url}, for up to {seconds:,} s...")
@@ -103,6 +104,8 @@ def command(
     shown_port = web_port if web else None
     setup = Setup(own_arguments, seconds, ramp, html, workers, remote_workers, bind, master_port, shown_port)
     summary = asyncio.run(run_test(plan, setup))
+    if not plan.queue:
+        summary["notices"] += [{"code": code, "message": said} for code, said in about_unused_queues(summary, queues)]
     if as_json:
         print_json(summary)
     else:

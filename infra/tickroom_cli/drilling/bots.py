@@ -10,7 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from tickroom.bundle.build import Build
-from tickroom.client import Seat, join
+from tickroom.client import Seat, Waiting, join
 from tickroom.errors import TickroomError
 from tickroom.wire.inputs import InputCodec
 from tickroom_cli.checking.guesses import guess, guess_arguments
@@ -28,6 +28,7 @@ _CLOSED_DOOR = ("room_full", "room_locked", "room_not_found", "room_ended")
 class Venue(NamedTuple):
     name: str
     kind: str
+    queue: str | None = None  # if it has one, that chooses the room, and the name is not used
 
 
 class Lobby(NamedTuple):
@@ -48,6 +49,7 @@ class Bot:
         self.seat: Seat | None = None
         self.refusals = 0
         self.refusal: TickroomError | None = None
+        self.awaits_room = False  # its match was accepted some seconds ago
         self._lobby, self._token, self._rng = lobby, token, rng
         self._urls = rng.sample(lobby.urls, len(lobby.urls))
         self._stay: Stay | None = None
@@ -79,10 +81,12 @@ class Bot:
         return False
 
     async def _visit(self, venue: Venue, by_name: bool) -> None:
-        build, room = self._lobby.build, venue.name if by_name else None
-        described = build.manifest["kinds"][venue.kind]["schema"]["options"]
-        options = {**(guess(described, self._rng) if described else {}), **self._lobby.options}
-        wish: dict[str, Any] = {"room": room, "kind": venue.kind, "token": self._token, "options": options}
+        build = self._lobby.build
+        wish: dict[str, Any] = {"token": self._token, "options": self._options(venue)}
+        if venue.queue:
+            wish |= {"queue": venue.queue, "on_wait": self._on_wait}
+        else:
+            wish |= {"room": venue.name if by_name else None, "kind": venue.kind}
         async with join(self._urls, build.game, resume_s=math.inf, **wish) as seat:  # the drill's patience bounds it
             self.seat, self._stay = seat, None
             self._stay_in(seat).note(seat.latest, now_ms())
@@ -94,6 +98,16 @@ class Bot:
                 code = seat.reason.code if seat.reason else ""
                 if code == "room_set_aside" or (seat.status == "closed" and code != "disconnected"):
                     self._stay_in(seat).ending = (code, now_ms())
+
+    def _on_wait(self, waiting: Waiting) -> None:
+        self.awaits_room = waiting.state == "accepted"
+
+    def _options(self, venue: Venue) -> dict[str, Any]:
+        kind = self._lobby.build.manifest["kinds"][venue.kind]
+        described = kind["schema"]["options"]
+        guesses = guess(described, self._rng) if described else {}
+        filters = kind["match_defaults"] if venue.queue else {}  # bots that differ in these would never be matched
+        return {**guesses, **filters, **self._lobby.options}
 
     async def _play(self, seat: Seat) -> None:
         async with asyncio.TaskGroup() as group:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import itertools
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -13,6 +14,7 @@ from typing import Any
 
 from tickroom.bundle.build import Build
 from tickroom.errors import TickroomError
+from tickroom.rules.hints import near_name
 from tickroom_actors.base.errors import StoreUnavailable
 from tickroom_actors.store.homes import Home
 from tickroom_actors.store.lifecycle import RoomState
@@ -29,6 +31,8 @@ MAX_ROOMS = 10_000
 MOST_SHARING = 3
 MAX_OUTAGE_S = 120  # a longer grace period is not waited out
 
+_ADVICE = "Give them what the rules want with --options or --claims."
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -40,6 +44,7 @@ class Plan:
     seed: int
     options: Mapping[str, Any]
     claims: Mapping[str, Any]
+    queues: Sequence[str]
 
     def order(self) -> list[str]:
         rng = Random(self.seed)
@@ -64,16 +69,22 @@ def fit_for_drills(build: Build) -> Build:
     return Build.assemble({**build.manifest, "kinds": kinds}, build.files)
 
 
-def venues_of(build: Build) -> list[Venue]:
-    """A room of each kind, and at least two, for a character to go between."""
-    kinds = list(build.manifest["kinds"])
-    return [Venue(f"drill-{number}", kind) for number, kind in enumerate(kinds * 2 if len(kinds) == 1 else kinds)]
+def venues_of(build: Build, queues: Sequence[str]) -> list[Venue]:
+    """A match of each queue, and a room of each other kind. At least two, for a character to go between."""
+    declared = build.manifest.get("queues", {})
+    for name in queues:
+        if name not in declared:
+            raise TickroomError("queue_not_found", f"{build.game} has no queue {name!r}.{near_name(name, declared)}")
+    ways: list[tuple[str, str | None]] = [(declared[name]["kind"], name) for name in queues]
+    ways += [(kind, None) for kind in build.manifest["kinds"] if kind not in dict(ways)]
+    return [Venue(f"drill-{number}", *way) for number, way in enumerate(ways * 2 if len(ways) == 1 else ways)]
 
 
 async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
     for task in tasks:
         task.cancel()
-    await asyncio.wait(tasks)
+    if tasks:
+        await asyncio.wait(tasks)
 
 
 class Drill:
@@ -83,9 +94,13 @@ class Drill:
         self.notes: list[str] = []
         self._stack, self._build, self._plan, self._rng = stack, build, plan, Random(plan.seed)
         self._lobby = Lobby(build, list(stack.gateways), plan.options, [])
-        self._venues, self._numbers = venues_of(build), itertools.count()
-        self._residents = [self._bot(Bot, [venue]) for venue in self._venues for _ in range(self._headcount(venue))]
-        self._bots = [*self._residents, self._bot(Roamer, self._venues)]
+        venues, self._numbers = venues_of(build, plan.queues), itertools.count()
+        self._named = [venue for venue in venues if not venue.queue]
+        self._queued = {venue.queue: venue for venue in venues if venue.queue}
+        self._residents = [bot for venue in venues for bot in self._roomful(venue)]
+        # In a queue, a roamer would take a resident's place in a match, and leave that one with nobody to play.
+        self._roamers = [self._bot(Roamer, self._named)] if self._named else []
+        self._bots: list[Bot] = []  # all that have ever been started
         self._aside: set[str] = set()
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -93,7 +108,7 @@ class Drill:
         """It strikes no more once the stack or a room has failed to recover."""
         await install(self._stack.store, self._build)
         await until_nothing(self._stack.lacking, START_LIMIT_S, "stack_failed")
-        for venue in self._venues:
+        for venue in self._named:
             await self._open(venue)
         async with self._playing():
             await self._until_seated()
@@ -112,7 +127,13 @@ class Drill:
             causes = " ".join([*(each.message for each in self.broken), str(error)])
             raise TickroomError("stack_failed", f"The journals could not be read. {causes}") from error
 
+    def _roomful(self, venue: Venue) -> list[Bot]:
+        return [self._bot(Bot, [venue]) for _ in range(self._headcount(venue))]
+
     def _headcount(self, venue: Venue) -> int:
+        if venue.queue:
+            queue = self._build.manifest["queues"][venue.queue]
+            return int(queue["teams"] * queue["team_size"])
         seats: int = self._build.manifest["kinds"][venue.kind]["seats"]
         return min(self._plan.players, seats - 1 if seats > 2 else seats)  # one is left for the roamer
 
@@ -132,9 +153,15 @@ class Drill:
 
         await until_nothing(lacking, self._plan.patience_s, "stack_failed")
 
+    def _start(self, bots: Sequence[Bot]) -> list[asyncio.Task[None]]:
+        tasks = [asyncio.create_task(bot.run()) for bot in bots]
+        self._bots += bots
+        self._tasks += tasks
+        return tasks
+
     @contextlib.asynccontextmanager
     async def _playing(self) -> AsyncIterator[None]:
-        self._tasks += [asyncio.create_task(bot.run()) for bot in self._bots]
+        self._start([*self._residents, *self._roamers])
         try:
             yield
         finally:
@@ -147,15 +174,19 @@ class Drill:
     async def _crowd(self, kind: str, size: int) -> AsyncIterator[None]:
         async def lacking() -> str | None:
             is_full = any(bot.refusal and bot.refusal.code == "cluster_full" for bot in bots)
-            return None if is_full else "a newcomer to be told that the cluster is full"
+            if any(bot.awaits_room for bot in bots):  # a queue does not say why
+                places = await self._stack.store.hosts.places()
+                is_full = places is not None and places.free == 0
+            return None if is_full else "a newcomer to find the cluster full"
 
-        venues = [Venue(f"crowd-{len(self.strikes)}-{number}", kind) for number in range(size)]
-        for venue in venues:
-            await self._open(venue)
-        bots = [self._bot(Bot, [venue]) for venue in venues]
-        tasks = [asyncio.create_task(bot.run()) for bot in bots]
-        self._bots += bots
-        self._tasks += tasks
+        if queued := [venue for venue in self._queued.values() if venue.kind == kind]:
+            bots = [bot for _ in range(size) for bot in self._roomful(queued[0])]
+        else:
+            venues = [Venue(f"crowd-{len(self.strikes)}-{number}", kind) for number in range(size)]
+            for venue in venues:
+                await self._open(venue)
+            bots = [self._bot(Bot, [venue]) for venue in venues]
+        tasks = self._start(bots)
         await until_nothing(lacking, self._plan.patience_s, "not_recovered")
         yield
         await _cancel(tasks)
@@ -166,14 +197,31 @@ class Drill:
 
         with contextlib.suppress(TickroomError):
             await until_nothing(lacking, self._plan.patience_s, "nobody_joined")
+        for venue in self._queued.values():
+            self._check_match_began(venue)
         entered = {stay.account for stay in self._lobby.stays}
         outside = [bot for bot in self._residents if bot.account not in entered]
         if len(outside) == len(self._residents):
-            advice = "Give them what the rules want with --options or --claims."
+            advice = _ADVICE + self._queue_advice(outside)
             raise TickroomError("nobody_joined", f"No bot could join: {outside[0].refusal} {advice}")
-        self.notes += [
-            f"A bot could not join a room of the kind {bot.venues[0].kind}: {bot.refusal}" for bot in outside
-        ]
+        for bot in outside:
+            cause = f"{bot.refusal or 'It was still waiting.'}{self._queue_advice([bot])}"
+            self.notes.append(f"A bot could not join a room of the kind {bot.venues[0].kind}: {cause}")
+
+    def _check_match_began(self, venue: Venue) -> None:
+        """A seat proves nothing while its match may yet be cancelled for want of the others."""
+        bots = {bot.account: bot for bot in self._residents if bot.venues[0].queue == venue.queue}
+        entered = Counter(stay.room for stay in self._lobby.stays if stay.account in bots)
+        if self._headcount(venue) not in entered.values() and not all(bot.seat for bot in bots.values()):
+            refusals = [f"{bot.refusal} {_ADVICE}" for bot in bots.values() if bot.refusal]
+            cause = refusals[0] if refusals else f"Its bots were still waiting after {self._plan.patience_s:g} s."
+            raise TickroomError("nobody_joined", f"No match of the queue {venue.queue} got all its players: {cause}")
+
+    def _queue_advice(self, bots: Sequence[Bot]) -> str:
+        kinds = {bot.venues[0].kind for bot in bots if not bot.venues[0].queue}
+        queues = self._build.manifest.get("queues", {})
+        flags = " or ".join(f"--queue {name}" for name, queue in queues.items() if queue["kind"] in kinds)
+        return f" If the rules take only players from a queue, give {flags}." if flags else ""
 
     async def _strike(self, name: str) -> None:
         fault, rooms = FAULTS[name], await self._occupied()
@@ -184,6 +232,8 @@ class Drill:
         )
         progress(f"{name}: {strike.target}" if strike.target else "The bots are playing.")
         probes = {bot: asyncio.create_task(self._probe(bot, strike)) for bot in self._residents if bot.seat}
+        newcomers = {queue: self._roomful(venue) for queue, venue in self._queued.items()}
+        queueing = self._start([bot for bots in newcomers.values() for bot in bots])
         try:
             if fault.held_s:
                 await asyncio.sleep(fault.held_s + (self._longest_grace_s() if fault.outlasts_grace else 0))
@@ -198,8 +248,10 @@ class Drill:
             strike.reconnects = self._reconnects() - reconnects
             if not fault.held_s:
                 await mend()
+        await until_nothing(lambda: self._unmatched(newcomers), self._plan.patience_s, "not_recovered")
         await until_nothing(self._stack.lacking, self._plan.patience_s, "not_recovered")
         await asyncio.sleep(self._plan.play_s * self._rng.uniform(0.5, 1.5))  # so that journals differ in length
+        await _cancel(queueing)
         await self._note_aside()
         strike.reconnects = self._reconnects() - reconnects
         if strike.reconnects and not (fault.closes_sockets or self._aside):
@@ -217,7 +269,7 @@ class Drill:
         async def lacking() -> str | None:
             ids = list(dict.fromkeys(bot.seat.room for bot in self._residents if bot.seat))
             rooms[:] = [room for room in await self._stack.store.rooms.get_many(ids) if room and room.owner]
-            return None if rooms else f"a bot to get a seat again ({self._residents[0].refusal})"
+            return None if rooms else f"a bot to get a seat again ({self._residents[0].refusal or 'none was refused'})"
 
         await until_nothing(lacking, self._plan.patience_s, "not_recovered")
         return rooms
@@ -234,6 +286,14 @@ class Drill:
             if not probe.done() and bot.seat and bot.seat.room not in self._aside:
                 cause = f": {bot.seat.reason.code}" if bot.seat.reason else ""
                 return f"room {bot.seat.room} to answer a seat that is {bot.seat.status}{cause}"
+        return None
+
+    async def _unmatched(self, newcomers: Mapping[str, Sequence[Bot]]) -> str | None:
+        """One seat is enough, since residents whose match has ended may take the others."""
+        entered = {stay.account for stay in self._lobby.stays}
+        for queue, bots in newcomers.items():
+            if not self._aside and entered.isdisjoint(bot.account for bot in bots):
+                return f"the queue {queue} to seat a newcomer ({bots[0].refusal or 'none was refused'})"
         return None
 
     async def _note_aside(self) -> None:

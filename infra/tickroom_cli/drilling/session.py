@@ -48,8 +48,9 @@ def _strike(game: Path, plan: Plan, scratch: Path) -> tuple[str, Drill, Evidence
         (built,) = await build_apart([game], scratch / "build.log")
         check_runnable(built)  # before a stack is started for it
         build = fit_for_drills(built)
+        venues = venues_of(build, plan.queues)
         progress(f"Starting a stack for {build.game} in {scratch}...")
-        stack = Stack(scratch, redis, spares=len(venues_of(build)) + 1)
+        stack = Stack(scratch, redis, spares=len(venues) + 1)
         async with stack.running():
             drill = Drill(stack, build, plan)
             finished.append((built.id, drill, await drill.run()))

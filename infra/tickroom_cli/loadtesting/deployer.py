@@ -35,7 +35,7 @@ class Operator(TickroomUser):
             self.doing = Measure.deploy
             if 0 < self.plan.rounds <= self.rounds:  # one more would hold up the run's end
                 return False
-            if not self.rooms_in_play():  # a deploy that moves nothing proves nothing
+            if not self._is_in_play():  # a deploy that moves nothing proves nothing
                 return False
             builds = self._upload_copy()
             time.sleep(self.plan.deploy_every)
@@ -53,6 +53,13 @@ class Operator(TickroomUser):
         except TickroomError as error:
             advice = f"The game may be left on a copy of its build: see `tickroom rollback {self.plan.game}`."
             self.recorder.fail(Measure.rollback, TickroomError(error.code, f"{error} {advice}"))
+
+    def _is_in_play(self) -> bool:
+        if not self.plan.queue:
+            return bool(self.rooms_in_play())
+        # Matches are not listed, but a queue has an estimate once it has made one.
+        queues = self.api.request("GET", api_path("games", self.plan.game, "queues"))["queues"]
+        return any(each["name"] == self.plan.queue and each["estimate_s"] is not None for each in queues)
 
     def _upload_copy(self) -> tuple[str, str]:
         archive = self._remote.fetch(f"/v1/builds/{self._deploys()['current']}/archive")

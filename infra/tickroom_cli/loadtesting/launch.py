@@ -140,7 +140,7 @@ async def _follow(child: Child, interrupted: asyncio.Event, limit_s: float, stat
 
 
 def _progress_line(users: int, summary: Summary) -> str:
-    times = [(key, summary["measures"].get(key, {}).get("p99")) for key in ("join", "ack", "command", "gap")]
+    times = [(key, summary["measures"].get(key, {}).get("p99")) for key in ("queue", "join", "ack", "command", "gap")]
     p99 = "".join(f", {key}.p99 {value:,}" for key, value in times if value is not None)
     return f"{summary['seconds']:4.0f} s: {users:,} users, {summary['failures']:,} failures{p99}"
 

@@ -15,6 +15,7 @@ class Measure(Enum):
     """The name is its key in thresholds and JSON; the value is its row in locust's tables."""
 
     guest = "new guest"
+    queue = "wait for a match"
     join = "join"
     storm = "join in a storm"
     spectate = "join as a spectator"

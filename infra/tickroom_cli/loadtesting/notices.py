@@ -72,7 +72,28 @@ def about_generators(tallies: Sequence[Tally], lag_limit_ms: float, lacked_rooms
         )
 
 
+def about_matches(tallies: Sequence[Tally]) -> Iterator[Notice]:
+    if cancelled := sum(each.cancelled for each in tallies):
+        yield (
+            "match_cancelled",
+            f"Cancelled matches sent users back to the queue, {cancelled:,} in all. A match is cancelled if a player "
+            "is refused, takes longer than `reserve_s` to get in, or leaves before all are in, as with a short --stay.",
+        )
+
+
+def about_unused_queues(summary: Mapping[str, Any], queues: Sequence[str]) -> Iterator[Notice]:
+    """Rules refuse with any code, so they are the suspect when no other notice explains why every join failed."""
+    errors = [each for each in summary["errors"] if each["measure"] in ("join", "storm")]
+    is_explained = about_rooms(errors) or any(about_errors(errors))
+    if queues and errors and summary["bytes_down"] is None and not is_explained:
+        flags = " or ".join(f"--queue {name}" for name in queues)
+        yield "not_measured", f"Every join failed. If the rules take only players from a queue, give {flags}."
+
+
 def about_idle_users(plan: Plan, measures: Mapping[str, Any]) -> Iterator[Notice]:
+    if "queue" in measures and not measures.keys() & {"join", "storm"}:
+        yield "not_measured", "No match began. It needs enough --players to fill its teams, and a place for its room."
+        return
     jobs = [
         (plan.players, "join", "No player finished a join."),
         (plan.storm, "storm", "No storm came: the run must outlast --storm-every."),
@@ -80,4 +101,4 @@ def about_idle_users(plan: Plan, measures: Mapping[str, Any]) -> Iterator[Notice
         (plan.recallers, "recall", "Nothing was recalled: the game has no characters, or --stay outlasted the run."),
         (plan.deploy_every, "deploy", "No deploy finished: the run must outlast --deploy-every and the deploy."),
     ]
-    return (("not_measured", message) for wanted, measure, message in jobs if wanted and measure not in measures)
+    yield from (("not_measured", message) for wanted, measure, message in jobs if wanted and measure not in measures)

@@ -43,6 +43,7 @@ class Plan:
     deploy_every: float = _option(0.0, "Seconds before each live deploy, and before its rollback. 0 for none.")
     kind: str = _option("", "The room kind, if not the game's first.")
     room: str = _option("", "Join this named room, and not by quick play.")
+    queue: str = _option("", "Wait for matches in this queue, and do not use quick play.")
     options: str = _option("", "Join options, as a JSON object.")
     stay: float = _option(30.0, "Seconds for which a user keeps a seat, on average.", least=0.1)
     drops: float = _option(0.25, "The share of players' visits in which the socket drops.", most=1)
@@ -58,6 +59,10 @@ class Plan:
                 raise TickroomError("invalid_plan", f"{flag(each.name)} must be from {least:,} to {most:,}.")
         if not self.seated_users:
             raise TickroomError("invalid_plan", "Give some --players, --spectators, --recallers or --storm.")
+        if self.queue and (self.kind or self.room):
+            raise TickroomError("invalid_plan", "--queue chooses the room, so give no --kind or --room.")
+        if self.queue and self.spectators:
+            raise TickroomError("invalid_plan", "--spectators need listed rooms, and --queue makes none.")
         parse_thresholds(self.max)
         self.join_body()
 

@@ -40,6 +40,7 @@ def summarise(
         *shortages,
         *notices.about_generators(tallies, plan.lag_limit, lacked_rooms=bool(shortages)),
         *notices.about_errors(errors),
+        *notices.about_matches(tallies),
         *(() if faults else notices.about_idle_users(plan, measures)),
     ]
     return {

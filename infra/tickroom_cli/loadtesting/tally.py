@@ -13,6 +13,7 @@ BUSY_SHARE = 0.6  # of a core, while it was late: below this it was mostly waiti
 class Tally:
     bytes_down: int = 0
     bytes_up: int = 0
+    cancelled: int = 0  # times that a user's match was
     seated_s: float = 0
     watched_s: float = 0
     cpu_s: float = 0

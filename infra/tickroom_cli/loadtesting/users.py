@@ -16,6 +16,7 @@ from tickroom.wire.paths import api_path
 from tickroom_cli.loadtesting.api import REQUEST_S, Api, RetryableError
 from tickroom_cli.loadtesting.generator import Generator
 from tickroom_cli.loadtesting.measures import Measure
+from tickroom_cli.loadtesting.queueing import wait_for_match
 from tickroom_cli.loadtesting.recorder import now_ms
 from tickroom_cli.loadtesting.seat import Seat
 
@@ -23,11 +24,16 @@ PAUSE_S = 1.0  # between visits, and away after a drop; a user who stays for les
 MAX_BACKOFF_S = 60
 
 _GAME_OVER = ("room_ended", "kicked")  # the rules may end any visit so
+_LOST_MATCH = ("match_cancelled", "room_ended", "room_not_found", "seat_gone")  # on the way to its seat
 _HOPELESS = (
     *("game_not_found", "game_closed", "kind_mismatch", "invalid_request", "invalid_options", "invalid_url"),
     *("guests_refused", "invalid_token", "token_expired", "unauthorized", "forbidden"),
-    *("too_few_tokens", "token_missing", "host_not_trusted"),
+    *("too_few_tokens", "token_missing", "host_not_trusted", "queue_not_found"),
 )
+
+
+class MatchCancelledError(Exception):
+    """Another player did not get in. If that was a failure, it is counted for that player."""
 
 
 class TickroomUser(User):
@@ -55,6 +61,8 @@ class TickroomUser(User):
         try:
             if self.do_job():
                 self._count_round()
+        except MatchCancelledError:
+            self.recorder.tally.cancelled += 1
         except TickroomError as error:
             self.recorder.fail(self.doing, error)
             self._count_round()
@@ -104,17 +112,29 @@ class SeatedUser(TickroomUser):
 
     @contextlib.contextmanager
     def visit(self, measure: Measure, body: Mapping[str, Any]) -> Iterator[Seat]:
-        """Times the join from its request to the first frame. The seat is given up even if the run ends meanwhile."""
+        """Times the join up to the first frame. The seat is given up even if the run ends meanwhile."""
         token, api = self.sign_in(), self.api
         seat = Seat(api, self.recorder, None if body.get("spectate") else self.plan.commands)
-        self.doing, asked_ms = measure, now_ms()
+        asked_ms = now_ms()
+        if self.plan.queue:
+            self.doing = Measure.queue
+            match = wait_for_match(api, self.plan, token, self.recorder)
+            body, asked_ms = {**body, "id": match.room}, match.accepted_ms
+        self.doing = measure
         try:
             size = seat.enter(api.request("POST", api_path("games", self.plan.game, "join"), body, token)["url"])
+        except TickroomError as error:
+            if self.plan.queue and error.code in _LOST_MATCH:
+                raise MatchCancelledError from error
+            raise
+        else:
             self.recorder.time(measure, now_ms() - asked_ms, size)
             self.doing = Measure.seat
             try:
                 yield seat
             except TickroomError as error:
+                if error.code == "match_cancelled":
+                    raise MatchCancelledError from error
                 if error.code not in _GAME_OVER:
                     raise
         finally:
