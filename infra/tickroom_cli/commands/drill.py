@@ -71,8 +71,8 @@ def command(
     folder = find_game(game)
     if keep:
         _make_folder(keep)
+    from tickroom_cli.drilling.plan import Plan
     from tickroom_cli.drilling.report import print_report
-    from tickroom_cli.drilling.run import Plan
     from tickroom_cli.drilling.session import drill_game
 
     chosen = list(dict.fromkeys(faults)) or _NAMES

@@ -14,8 +14,9 @@ from tickroom_actors.cluster.ray_settings import ACTOR_ENVIRONMENT
 from tickroom_cli.checking.runner import DEADLINE_S, apart
 from tickroom_cli.drilling.audit import audit
 from tickroom_cli.drilling.evidence import Evidence
+from tickroom_cli.drilling.plan import Plan, fit_for_drills, venues_of
 from tickroom_cli.drilling.report import summarise
-from tickroom_cli.drilling.run import Drill, Plan, fit_for_drills, venues_of
+from tickroom_cli.drilling.run import Drill
 from tickroom_cli.drilling.stack import Stack
 from tickroom_cli.output import progress
 from tickroom_cli.service import run_service, stoppable
