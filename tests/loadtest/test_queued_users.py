@@ -4,7 +4,7 @@ import pytest
 
 from support.loadtests import QUEUES, Run, deploy, notices, queue_only, run
 from support.servers import wait_until
-from support.stacks import http
+from support.stacks import Fleet, http
 
 pytestmark = pytest.mark.long
 
@@ -51,6 +51,18 @@ def test_a_cancelled_match_is_a_failure_only_of_the_player_who_was_refused(stack
     summary = run(stack.url, "queue-lopsided", *options)
     assert [(each["measure"], each["code"]) for each in summary["errors"]] == [("join", "bad_team")]
     assert summary["failures"] >= 2 and "match_cancelled" in notices(summary)
+
+
+def test_a_match_that_finds_the_cluster_full_is_a_failure(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        fleet.add_node("node", 1, head=True)
+        fleet.add_warden("warden")
+        fleet.add_gateway("gateway").until_said("is running")
+        deploy(fleet, "queue-full", QUEUES, queue_only(100_000))
+        summary = run(fleet.url, "queue-full", "--queue", "ranked", "--players", 4, "--stay", 600, "--time", 40)
+    (error,) = summary["errors"]
+    assert error["code"] == "join_timeout" and "Is the cluster full?" in error["message"] and not summary["ok"]
+    assert summary["measures"]["join"]["count"] == 2
 
 
 def test_a_missing_or_mistyped_queue_is_named(stack):
