@@ -7,7 +7,7 @@ import http.client
 import io
 import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
@@ -32,10 +32,17 @@ url_option = click.option(
 )
 
 
+def gateway_url(given: str | None) -> str:
+    return (given or _local_stack().get("url") or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/")
+
+
+def _local_stack() -> Mapping[str, str]:
+    return running_stack(DEFAULT_DATA) or running_stack(LIVE_DATA)
+
+
 class Remote:
     def __init__(self, url: str | None, token: str | None = None) -> None:
-        local = running_stack(DEFAULT_DATA) or running_stack(LIVE_DATA)
-        self.url = (url or local.get("url") or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/")
+        self.url, local = gateway_url(url), _local_stack()
         local_token = local["operator_token"] if local.get("url") == self.url else None  # never sent anywhere else
         key = find_key(OPERATOR_TOKEN_VARIABLE)  # a dev stack takes its token from the environment, never from a file
         self.token = token or (key.value if key and not (key.file and local_token) else local_token)

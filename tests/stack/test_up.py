@@ -95,6 +95,7 @@ async def test_without_a_domain_it_serves_a_proxy_follows_its_folder_and_can_be_
         async with join(stack.url, "ledger", room="first") as seat:
             assert await seat.command("pay") == 1
         assert "first" in tickroom("rooms", cwd=tmp_path).stdout  # with no settings, in the stack's folder
+        assert "ledger" in tickroom("loadtest", "another-game", cwd=tmp_path).stderr  # it lists this stack's games
 
         stack.process.kill()  # the supervisor alone: its children still hold the ports for a moment
         stack.process.wait()

@@ -17,8 +17,7 @@ from tickroom_cli.loadtesting.notices import about_unused_queues
 from tickroom_cli.loadtesting.plan import DEFAULT_TIME_S, LOOPBACK, MAX_TIME_S, SIGN_HELP, TOKENS_HELP, Plan, flag
 from tickroom_cli.loadtesting.summary import format_times, format_verdict
 from tickroom_cli.output import json_option, print_json, progress
-from tickroom_cli.remote import DEFAULT_PORT, Remote, url_option
-from tickroom_cli.stack.data_folder import DEFAULT_DATA, running_stack
+from tickroom_cli.remote import Remote, gateway_url, url_option
 
 _PORT = click.IntRange(1, 65_535)
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -81,7 +80,7 @@ def command(
     from tickroom_cli.loadtesting.preflight import check_plan
 
     try:
-        api = Api(url or running_stack(DEFAULT_DATA).get("url") or f"http://{LOOPBACK}:{DEFAULT_PORT}")
+        api = Api(gateway_url(url))
         plan = Plan.of(planned | {"game": game or "", "max": ",".join(planned["max"])})
     except TickroomError as error:
         raise click.UsageError(str(error)) from error
