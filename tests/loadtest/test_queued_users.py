@@ -59,10 +59,11 @@ def test_a_match_that_finds_the_cluster_full_is_a_failure(tmp_path):
         fleet.add_warden("warden")
         fleet.add_gateway("gateway").until_said("is running")
         deploy(fleet, "queue-full", QUEUES, queue_only(100_000))
-        summary = run(fleet.url, "queue-full", "--queue", "ranked", "--players", 4, "--stay", 600, "--time", 40)
+        summary = run(fleet.url, "queue-full", "--queue", "ranked", "--players", 4, "--stay", 600, "--time", 36)
     (error,) = summary["errors"]
-    assert error["code"] == "join_timeout" and "Is the cluster full?" in error["message"] and not summary["ok"]
-    assert summary["measures"]["join"]["count"] == 2
+    assert (error["measure"], error["code"], summary["ok"]) == ("join", "join_timeout", False)
+    join, queue = summary["measures"]["join"], summary["measures"]["queue"]
+    assert join["count"] == 4 and join["max"] > queue["max"]  # the run's end cut the second match's next wait short
 
 
 def test_a_missing_or_mistyped_queue_is_named(stack):

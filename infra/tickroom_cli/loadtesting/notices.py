@@ -92,7 +92,7 @@ def about_unused_queues(summary: Mapping[str, Any], queues: Sequence[str]) -> It
 
 def about_idle_users(plan: Plan, measures: Mapping[str, Any]) -> Iterator[Notice]:
     if "queue" in measures and not measures.keys() & {"join", "storm"}:
-        yield "not_measured", "No match began. It needs enough --players to fill its teams, and a place for its room."
+        yield "not_measured", "No match began. It needs enough --players to fill its teams."
         return
     jobs = [
         (plan.players, "join", "No player finished a join."),

@@ -28,21 +28,26 @@ class Match(NamedTuple):
     accepted_ms: float
 
 
-def wait_for_match(api: Api, plan: Plan, token: str, recorder: Recorder) -> Match:
+def wait_for_match(api: Api, plan: Plan, token: str, recorder: Recorder, joining: Measure) -> Match:
     """However it is cut short, it leaves the queue: a ticket left behind would hold up the next match."""
     path = api_path("games", plan.game, "tickets", secrets.token_hex(12))
     asked_ms = accepted_ms = now_ms()
+    has_match = False
     try:
         ticket = api.request("PUT", path, {"queue": plan.queue, **plan.join_body()}, token)
         while not ticket["room"]:
+            has_match = ticket["state"] in ("found", "accepted")
             if ticket["state"] != "accepted":
                 accepted_ms = now_ms()
             elif now_ms() - accepted_ms > REQUEST_S * 1000:  # a queue never says that the cluster is full
                 raise RetryableError("join_timeout", f"A match had no room after {REQUEST_S} s. Is the cluster full?")
             ticket = api.request("POST", f"{path}/wait", None, token)
     except BaseException as error:
-        if isinstance(error, gevent.GreenletExit) and now_ms() - asked_ms > OVERDUE_MS:
-            recorder.time(Measure.queue, now_ms() - asked_ms)  # or a queue that stalls for good would look perfect
+        if has_match:
+            recorder.time(Measure.queue, accepted_ms - asked_ms)
+        doing, since_ms = (joining, accepted_ms) if has_match else (Measure.queue, asked_ms)
+        if isinstance(error, gevent.GreenletExit) and now_ms() - since_ms > OVERDUE_MS:
+            recorder.time(doing, now_ms() - since_ms)  # or a wait that never ends would look perfect
         with contextlib.suppress(TickroomError), gevent.Timeout(CANCEL_S, False):
             api.request("DELETE", path, None, token)
         raise

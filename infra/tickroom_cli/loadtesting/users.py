@@ -115,12 +115,10 @@ class SeatedUser(TickroomUser):
         """Times the join up to the first frame. The seat is given up even if the run ends meanwhile."""
         token, api = self.sign_in(), self.api
         seat = Seat(api, self.recorder, None if body.get("spectate") else self.plan.commands)
-        asked_ms = now_ms()
+        self.doing, asked_ms = measure, now_ms()
         if self.plan.queue:
-            self.doing = Measure.queue
-            match = wait_for_match(api, self.plan, token, self.recorder)
+            match = wait_for_match(api, self.plan, token, self.recorder, measure)
             body, asked_ms = {**body, "id": match.room}, match.accepted_ms
-        self.doing = measure
         try:
             size = seat.enter(api.request("POST", api_path("games", self.plan.game, "join"), body, token)["url"])
         except TickroomError as error:
