@@ -304,8 +304,8 @@ def test_scripted_bots_fill_the_rest_of_a_queues_match(ranked):
     [
         ({}, "give `queue`: pairs"),
         ({"queue": "pair"}, "Did you mean 'pairs'"),
-        ({"queue": "pairs", "players": 3}, "has 4 players, not 3 agents and 0 bots"),
-        ({"queue": "pairs", "bots": 4}, "cannot take 0 agents"),
+        ({"queue": "pairs", "players": 3}, "has 4 players, .* asks for 3 as agents and 0 as bots"),
+        ({"queue": "pairs", "bots": 4}, "at least one is an agent"),
     ],
 )
 def test_a_match_that_cannot_be_made_is_named(ranked, settings, said):

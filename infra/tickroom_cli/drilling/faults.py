@@ -106,7 +106,7 @@ async def _full_cluster(scene: Scene) -> Blow:
     await mending.enter_async_context(scene.crowd(room.kind, FREE_PLACES + places * (sharing - 1) + TURNED_AWAY))
     moved = await stack.store.rooms.get_many([room.id for room in scene.rooms])
     actors = await _actors(scene._replace(rooms=[room for room in moved if room]), freeze=False)
-    return Blow(f"{places} places, {actors.target}", mending.aclose)
+    return Blow(f"{places} places, {actors.target or 'no match left to crash'}", mending.aclose)
 
 
 def _hit(part: Part, freeze: bool) -> Blow:

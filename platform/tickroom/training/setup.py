@@ -103,8 +103,9 @@ def _count_agents(seats: int, queue: Mapping[str, Any] | None, asked: int | None
     """A room may have seats to spare, but a queue's match is always full."""
     places = queue["teams"] * queue["team_size"] if queue else seats
     agents = places - bots if asked is None else asked
-    if queue and agents + bots != places:
-        raise _invalid(f"The queue's match has {places} players, not {agents} agents and {bots} bots.")
+    if queue and (agents + bots != places or agents < 1):
+        asking = f"This asks for {agents} as agents and {bots} as bots."
+        raise _invalid(f"The queue's match has {places} players, of whom at least one is an agent. {asking}")
     if not (agents >= 1 and 0 <= bots <= places - agents):
         raise _invalid(f"The room has {places} seats, which cannot take {agents} agents and {bots} bots.")
     return agents
